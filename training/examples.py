@@ -62,7 +62,8 @@ class Person:
 
 @dataclass
 class Bearing:
-    note: Note
+    notes: list[Note]
+    """Each of them bears on each request."""
     requests: list[str]
     near_misses: list[str]
 
@@ -109,10 +110,12 @@ def _read_line(line: str, examples: Examples, person: Person | None) -> None:
     )
     first, *labels = head.split()
     if first == "B":
-        note = _only_note(fields[0], examples)
-        requests = [text for text in fields[1:] if not text.startswith("~")]
-        misses = [text[1:].strip() for text in fields[1:] if text.startswith("~")]
-        examples.bearings.append(Bearing(note, requests, misses))
+        told = [_only_note(text, examples) for text in fields if "[[" in text]
+        requests = [text for text in fields if "[[" not in text and not text.startswith("~")]
+        misses = [text[1:].strip() for text in fields if text.startswith("~")]
+        if not told:
+            raise ValueError("a B line needs a note")
+        examples.bearings.append(Bearing(told, requests, misses))
     elif first == "C":
         older, newer = (_only_note(text, examples) for text in fields)
         examples.changes.append((older, newer, _one_of(" ".join(labels), RELATIONS)))

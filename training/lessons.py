@@ -190,7 +190,8 @@ class Lessons:
             needs += [[other is bearing for other in bearings]] * len(bearing.requests)
             requests += [Message(text, None) for text in bearing.near_misses]
             needs += [[False] * len(bearings)] * len(bearing.near_misses)
-        return self._matching(network, [b.note for b in bearings], requests, torch.tensor(needs))
+        notes = [self._chance.choice(bearing.notes) for bearing in bearings]
+        return self._matching(network, notes, requests, torch.tensor(needs))
 
     def _matching(
         self, network: Network, notes: list[Note], requests: list[Message], needs: Tensor
