@@ -30,6 +30,10 @@ class Note:
         return self.start + len(self.text)
 
 
+type Change = tuple[Note, Note, str]
+"""An older note, a newer one, and their relation."""
+
+
 @dataclass
 class Message:
     text: str
@@ -47,7 +51,7 @@ class Person:
     chats: list[tuple[str, list[Message]]] = field(default_factory=list)
     probes: list[tuple[Message, list[str]]] = field(default_factory=list)
     named: dict[str, Note | Message] = field(default_factory=dict)
-    changes: list[tuple[Note, Note, str]] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
     held_out: bool = False
     """The reader is not trained on this person, who serves to check it and to fit the ranker."""
 
@@ -74,7 +78,7 @@ class Examples:
     """Those that belong to no person."""
     people: list[Person] = field(default_factory=list)
     bearings: list[Bearing] = field(default_factory=list)
-    changes: list[tuple[Note, Note, str]] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
 
 
 def labelled(labels: list[str], sign: str) -> list[str]:

@@ -7,20 +7,19 @@ the real search. Whatever rests on the reader is fitted on people that it was no
 import json
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import batched
 from pathlib import Path
 
-import numpy as np
-
 from memproxy.home import Home
 from memproxy.language import ranking
 from memproxy.language.labels import LOOKING_BACK
-from memproxy.language.ranking import Signs
+from memproxy.language.statement import own_words
 from memproxy.language.terms import terms_of
 from memproxy.memory import Memory
 from memproxy.memory.capture.archive import Arrival, Batch
+from memproxy.memory.facts.changes import MIN_FIT, MOST_COMPARED_WITH_A_CHANGE
 from memproxy.memory.recall.chat_search import search_chats
 from memproxy.memory.recall.fact_search import search_facts
 from memproxy.model import DEFAULT_USER, Conversation
@@ -29,9 +28,7 @@ from memproxy.settings import Settings
 from memproxy.store.records import FactRecord
 from memproxy.times import DAY
 from training.examples import FOLDER, Message, Note, Person, read_examples
-
-type Case = list[tuple[Signs, bool]]
-"""The candidates for one prompt, each with whether it is a right one."""
+from training.regression import Case, fit
 
 PRIORS = {
     "identifier": 5.0,
@@ -52,7 +49,7 @@ PEOPLE_IN_A_SPACE = 5
 def main() -> None:
     people = [person for person in read_examples().people if person.held_out]
     histories = read_examples(sorted(FOLDER.glob("histories/*.txt"))).people
-    cases: dict[str, list[Case]] = {"notes": [], "passages": [], "gate": []}
+    cases: dict[str, list[Case]] = {"notes": [], "passages": [], "gate": [], "changes": []}
     with (
         tempfile.TemporaryDirectory() as home,
         closing(Memory(Home(Path(home)), Settings())) as memory,
@@ -63,7 +60,12 @@ def main() -> None:
             for person in group:
                 for model, case in _ask(memory, str(number), person, ids):
                     cases[model].append(case)
-    weights = {name: _fit(cases[name], listwise=name == "passages") for name in cases}
+            if len(group) == 1:
+                cases["changes"] += _changes(memory, str(number), group[0], ids)
+    weights = {
+        name: fit(found, True, PRIORS) if name == "passages" else fit(found, False, {})
+        for name, found in cases.items()
+    }
     ranking.WEIGHTS.write_text(json.dumps(weights, indent=2) + "\n", encoding="utf-8")
     print({name: len(found) for name, found in cases.items()}, "prompts")
 
@@ -104,37 +106,43 @@ def _ask(
             yield "passages", case
 
 
-def _is_among(fact: FactRecord, needed: list[Note | Message], ids: dict[int, str]) -> bool:
-    terms = set(terms_of(fact.text))
-    return any(
-        ids[id(thing)] == fact.message_ext and terms.intersection(terms_of(thing.text))
-        for thing in needed
-    )
+def _is_among(fact: FactRecord, needed: Sequence[Note | Message], ids: dict[int, str]) -> bool:
+    """Whether it is a reading of one of them, and not only from the same message."""
+    terms = set(terms_of(own_words(fact.text)))
+    wanted = (set(terms_of(t.text)) for t in needed if ids[id(t)] == fact.message_ext)
+    return any(2 * len(terms & each) >= min(len(terms), len(each)) > 0 for each in wanted)
 
 
-def _fit(cases: list[Case], listwise: bool, penalty: float = 0.3) -> Signs:
-    """Logistic regression by Newton's method. With `listwise`, a prompt's candidates compete."""
-    cases = list(filter(None, cases))
-    names = list(cases[0][0][0])
-    tables = [np.array([[float(signs[name]) for name in names] for signs, _ in c]) for c in cases]
-    rights = [np.array([float(is_right) for _, is_right in case]) for case in cases]
-    priors = PRIORS if listwise else {}
-    prior = np.array([priors.get(name, 0.0) for name in names])
-    pull = np.array([1e6 if name in priors else penalty for name in names])
-    weights = prior.copy()
-    for _ in range(60):
-        slope, curve = pull * (weights - prior), np.diag(pull)
-        for table, right in zip(tables, rights, strict=True):
-            odds = np.exp(table @ weights)
-            if listwise:
-                chances, right = odds / odds.sum(), right / right.sum()
-                spread = np.diag(chances) - np.outer(chances, chances)
-            else:
-                chances = odds / (1 + odds)
-                spread = np.diag(chances * (1 - chances))
-            slope, curve = slope + table.T @ (chances - right), curve + table.T @ spread @ table
-        weights -= np.linalg.solve(curve, slope) / 3
-    return dict(zip(names, weights.round(3).tolist(), strict=True))
+def _changes(memory: Memory, space: str, person: Person, ids: dict[int, str]) -> Iterator[Case]:
+    """Each stored fact, with the earlier ones that it follows on best."""
+    with memory.store.read() as db:
+        facts = db.facts.oldest_first([db.scopes.find(DEFAULT_USER, space)])
+        said = {
+            message.id: message.text for message in db.messages.each(f.message or 0 for f in facts)
+        }
+    reader = memory.backlog.reader()
+    meanings = {f: reader.meaning(f.text, reader.read(said[f.message or 0]).notes) for f in facts}
+    for newer in facts:
+        fits = {
+            older: float(meanings[older].bearing @ meanings[newer].as_change)
+            for older in facts
+            if older.said_at < newer.said_at
+        }
+        ended = [
+            old
+            for old, new, relation in person.changes
+            if relation == "replaces" and _is_among(newer, [new], ids)
+        ]
+        case = []
+        for older in sorted(fits, key=fits.__getitem__)[-MOST_COMPARED_WITH_A_CHANGE:]:
+            if fits[older] >= MIN_FIT:
+                pair = older.statement(), newer.statement()
+                replaces = reader.relation(older.text, newer.text)["replaces"]
+                likeness = float(meanings[older].bearing @ meanings[newer].bearing)
+                best = max(fits.values())
+                signs = ranking.change_signs(*pair, replaces, fits[older], best, likeness)
+                case.append((signs, _is_among(older, ended, ids)))
+        yield case
 
 
 if __name__ == "__main__":

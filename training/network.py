@@ -15,6 +15,7 @@ RANK = 24
 DROPOUT = 0.1
 TOKEN_HEADS = {
     "place": 3,
+    "last": 1,
     "value": 1,
     "kind": len(KINDS),
     "flags": len(FLAGS),
@@ -107,7 +108,7 @@ class Network(nn.Module):
         self.heads["relation"] = nn.Linear(4 * base.WIDTH, len(RELATIONS))
         # These begin as the identity, so that "bears on" begins as "is similar to".
         same = torch.eye(base.WIDTH), torch.zeros(base.WIDTH)
-        self.as_request, self.as_note = Adapted(*same, True, 64), Adapted(*same, True, 64)
+        self.as_request, self.as_note, self.as_change = (Adapted(*same, True, 64) for _ in range(3))
 
     def forward(self, texts: list[list[int]]) -> list[Tensor]:
         """A vector for each token of each text."""

@@ -9,11 +9,13 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import repeat
 from pathlib import Path
 
-from memproxy.language.labels import LOOKING_BACK
+from memproxy.language.labels import INSTRUCTIONS, LOOKING_BACK
 from memproxy.language.passages import PassageRecord, Trait
 from memproxy.language.prompt import Prompt
+from memproxy.language.statement import Statement
 from memproxy.language.terms import terms_of
 
 type Signs = dict[str, float]
@@ -24,6 +26,7 @@ PROJECT_KINDS = ("project", "decision", "plan", "goal")
 
 MIN_SHARE_KNOWN = 0.6
 """Words count as a share of those that the store knows, but one stray word is no full match."""
+_DONE_KINDS = ("event", "decision")
 _FEW_NOTES = 16
 _RRF_K = 60
 
@@ -91,6 +94,7 @@ class NoteMatch:
     source_level: float = 0.0
     """How like the prompt the message is that it came from."""
     chat: str | None = None
+    is_sure: bool = True
     signs: Signs = field(default_factory=dict)
     chance: float = 0.0
     """That it would change the answer."""
@@ -100,8 +104,10 @@ def rank_notes(notes: list[NoteMatch], prompt: Prompt, stored: int) -> None:
     """Sets each note's signs and chance. The more are `stored`, the more match by accident."""
     best_in_chat = {note.chat: note.bearing for note in sorted(notes, key=lambda n: n.bearing)}
     bearings = sorted((note.bearing for note in notes), reverse=True)
+    wants, looks_back = prompt.reading.wants, prompt.chance(*LOOKING_BACK)
+    wants_nothing = prompt.chance("talk", "secret", "forget")
     for note in notes:
-        hit, looks_back = note.hit, prompt.chance(*LOOKING_BACK)
+        hit = note.hit
         level, rarity = (hit.level or 0, min(hit.rarity, 12)) if hit else (0, 0)
         note.signs = {
             "always": 1,
@@ -112,13 +118,17 @@ def rank_notes(notes: list[NoteMatch], prompt: Prompt, stored: int) -> None:
             "notes stored": math.log(max(stored, _FEW_NOTES) / _FEW_NOTES),
             "meaning": level,
             "rare words": rarity / 10,
-            "wants a task": prompt.chance("task"),
-            "wants nothing": prompt.chance("talk", "secret", "forget"),
+            "sure": note.is_sure,
+            "instruction": note.kind in INSTRUCTIONS,
+            "over and done, for advice": wants["advice"] * (note.kind in _DONE_KINDS),
+            "bearing, looking back": note.bearing * looks_back,
+            "wants a task": wants["task"],
+            "wants nothing": wants_nothing,
             "looks back": looks_back,
             "meaning, looking back": level * looks_back,
             "rare words, looking back": rarity / 10 * looks_back,
-            "safety, for advice": prompt.chance("advice") * (note.kind in SAFETY_KINDS),
-            "project, to resume": prompt.chance("resume") * (note.kind in PROJECT_KINDS),
+            "safety, for advice": wants["advice"] * (note.kind in SAFETY_KINDS),
+            "project, to resume": wants["resume"] * (note.kind in PROJECT_KINDS),
         }
         note.chance = _logistic(_weighed("notes", note.signs))
 
@@ -146,7 +156,7 @@ def rank_passages(candidates: Passages, prompt: Prompt, fusion: str = "score") -
         near = hit.matched.union(*(h.matched for h in (before, following, earlier) if h))
         answers = before and before.passage.traits & Trait.ASKS.value
         of_fact = candidates.fact_levels.get(passage.message or 0, 0)
-        hit.signs = _own_signs(hit, prompt) | {
+        hit.signs = _own_signs(hit, reuse) | {
             "its fact's meaning": of_fact,
             "its fact is liker": max(of_fact - (hit.level or 0), 0) if of_fact else 0,
             "words": hit.coverage / known,
@@ -178,10 +188,9 @@ def _question_of(hit: Hit, loaded: Mapping[int, Hit]) -> Hit | None:
 
 
 def gate_signs(hits: list[Hit], prompt: Prompt) -> Signs:
-    looks_back = min(max(prompt.chance(*LOOKING_BACK), 0.01), 0.99)
     return {
         "always": 1,
-        "looks back": math.log(looks_back / (1 - looks_back)),
+        "looks back": _log_odds(prompt.chance(*LOOKING_BACK)),
         "best meaning": max(hit.level or 0 for hit in hits),
         "best fact's meaning": max(hit.signs["its fact's meaning"] for hit in hits),
         "best words": max(hit.coverage for hit in hits),
@@ -193,8 +202,36 @@ def chance_of_an_answer(hits: list[Hit], prompt: Prompt) -> float:
     return _logistic(_weighed("gate", gate_signs(hits, prompt))) if hits else 0.0
 
 
-def _own_signs(hit: Hit, prompt: Prompt) -> Signs:
-    passage, reuse = hit.passage, prompt.chance("reuse")
+def change_signs(
+    older: Statement,
+    newer: Statement,
+    replaces: float,
+    fit: float,
+    best_fit: float,
+    likeness: float,
+) -> Signs:
+    """`replaces` is the reader's chance for the pair. `fit` says how well the newer follows on the
+    older, and `best_fit` how well it follows on any fact. `likeness` is that of their bearings."""
+    return {
+        "always": 1,
+        "replaces": _log_odds(replaces),
+        "fit": fit,
+        "below the best": best_fit - fit,
+        "bear alike": likeness,
+        "tells of a change": newer.is_change,
+        "of one kind": older.kind == newer.kind,
+        "share a word": not set(terms_of(older.text)).isdisjoint(terms_of(newer.text)),
+    }
+
+
+def chance_of_a_change(signs: Signs) -> float:
+    """That the newer of two statements replaces the older."""
+    return _logistic(_weighed("changes", signs))
+
+
+def _own_signs(hit: Hit, reuse: float) -> Signs:
+    """`reuse` is the chance that the prompt reaches back for an answer."""
+    passage = hit.passage
     traits, terms = Trait(passage.traits), passage.terms.count(" ") + 1
     is_answer, is_personal = Trait.BY_ASSISTANT in traits, Trait.FIRST_PERSON in traits
     return {
@@ -236,7 +273,12 @@ def _weights() -> dict[str, Signs]:
 def _weighed(model: str, signs: Signs) -> float:
     """A sign that has not been fitted yet counts for nothing."""
     weights = _weights()[model]
-    return sum(weights.get(name, 0) * value for name, value in signs.items())
+    return math.sumprod(map(weights.get, signs, repeat(0.0)), signs.values())
+
+
+def _log_odds(chance: float) -> float:
+    chance = min(max(chance, 0.01), 0.99)
+    return math.log(chance / (1 - chance))
 
 
 def _logistic(score: float) -> float:

@@ -1,5 +1,6 @@
 """Turns the network's chances for single tokens into whole notes."""
 
+import math
 import re
 from collections.abc import Iterator
 from itertools import groupby, pairwise
@@ -7,20 +8,23 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from memproxy.language import labels
-from memproxy.language.network.runtime import Vectors
+from memproxy.language.network.heads import Vectors
 from memproxy.language.terms import CJK
 
 type Span = tuple[int, int]
 type Word = list[int]
 """The numbers of its tokens. An empty one stands where text was left out."""
 
-EVEN_CHANCE = 0.07
+EVEN_CHANCE = 0.06
 """A word with this chance counts neither for nor against being in a note. It is under a half
 because a word too many costs little, and a word too few can lose the point."""
-COST_AT_A_PAUSE, COST_WITHIN_A_CLAUSE = 0.3, 4.0
-"""Of beginning or ending a note there, in log odds."""
-MIN_CHANCE_TO_BEGIN = 0.5
-_FEWEST_WORDS_APART = 2
+WEIGHT_OF_A_WORD = 0.5
+"""Beside the chances that a note begins and ends where it does. Neighbours err together."""
+MIN_CHANCE_AT_A_PAUSE = 0.05
+"""That a note which is there begins or ends at a punctuation mark."""
+COST_TO_BEGIN, COST_TO_END = 0.5, 1.5
+"""In log odds, where there is no such mark."""
+_LEAST_DOUBT = 0.001
 
 _PAUSES = ",.;:!?()\n—–，。；：！？（）"
 _EDGES = " \t\n,;:-–—，；：、。"
@@ -44,19 +48,26 @@ def words_of(text: str, tokens: list[Span]) -> list[Word]:
     return words
 
 
-def marked_runs(text: str, tokens: list[Span], places: Vectors) -> Iterator[tuple[int, int]]:
-    """The first and last token of each note. `places` has each token's chance of each place."""
+def marked_runs(
+    text: str, tokens: list[Span], places: Vectors, lasts: Vectors, cost: float = 0
+) -> Iterator[tuple[int, int]]:
+    """The first and last token of each note. `places` has each token's chance of each place, and
+    `lasts` its chance of being the last, if it is in a note. Each note has a `cost` in log odds, so
+    with a higher one there are fewer and longer notes."""
+    firsts = places[:, labels.BEGINS] / (1 - places[:, labels.OUTSIDE]).clip(1e-6)
     for is_text, stretch in groupby(words_of(text, tokens), bool):
         if is_text:
             words = list(stretch)
-            by_word = np.stack([_places_of(word, text, tokens, places) for word in words])
-            chances = 1 - by_word[:, labels.OUTSIDE]
-            pauses = [_is_pause(text, tokens, *pair) for pair in pairwise(words)]
-            inside = _likeliest_path(chances, [True, *pauses])
-            for is_note, run in groupby(range(len(words)), inside.__getitem__):
-                if is_note:
-                    for first, last in _split(list(run), by_word, pauses):
-                        yield words[first][0], words[last][-1]
+            inside = np.array([_chance_inside(word, text, tokens, places) for word in words])
+            pauses = [True, *(_is_pause(text, tokens, *pair) for pair in pairwise(words)), True]
+            begins = _at_pauses(
+                [float(firsts[word[:2]].max()) for word in words], pauses[:-1], COST_TO_BEGIN
+            )
+            ends = _at_pauses(
+                [float(lasts[word[-2:]].max()) for word in words], pauses[1:], COST_TO_END
+            )
+            for first, last in _likeliest_notes(inside, begins, ends, cost):
+                yield words[first][0], words[last][-1]
 
 
 def trimmed(text: str, start: int, stop: int) -> Span:
@@ -66,12 +77,17 @@ def trimmed(text: str, start: int, stop: int) -> Span:
     return stop - len(words.lstrip(edges + ".?!")), start + len(words.rstrip(edges + "?？"))
 
 
-def _places_of(word: Word, text: str, tokens: list[Span], places: Vectors) -> Vectors:
-    """Its first token says whether a note begins. The stop at its end does not count."""
+def _chance_inside(word: Word, text: str, tokens: list[Span], places: Vectors) -> float:
+    """The stop at its end does not count."""
     letters = [token for token in word if re.search(r"\w", text[slice(*tokens[token])])] or word
-    outside = places[letters, labels.OUTSIDE].mean()
-    begins = min(places[word[:2], labels.BEGINS].max(), 1 - outside)
-    return np.array([outside, begins, 1 - outside - begins])
+    return float(1 - places[letters, labels.OUTSIDE].mean())
+
+
+def _at_pauses(of_network: list[float], pauses: list[bool], cost: float) -> Vectors:
+    """The chances, raised at a pause and lowered by `cost` elsewhere."""
+    chances = np.array(of_network, float).clip(_LEAST_DOUBT, 1 - _LEAST_DOUBT)
+    within = chances / (chances + (1 - chances) * math.exp(cost))
+    return np.where(pauses, chances.clip(MIN_CHANCE_AT_A_PAUSE), within)
 
 
 def _is_pause(text: str, tokens: list[Span], before: Word, after: Word) -> bool:
@@ -79,31 +95,18 @@ def _is_pause(text: str, tokens: list[Span], before: Word, after: Word) -> bool:
     return any(mark in joint for mark in _PAUSES)
 
 
-def _likeliest_path(chances: Vectors, after_pause: list[bool]) -> list[bool]:
-    """For each word, whether it is in a note (Viterbi's algorithm, with two states)."""
-    odds = chances.clip(0.02, 0.98) / (1 - chances.clip(0.02, 0.98))
-    gains = np.log(odds * (1 - EVEN_CHANCE) / EVEN_CHANCE).tolist()
-    outside: tuple[float, list[bool]] = 0.0, []
-    inside: tuple[float, list[bool]] = -np.inf, []
-    for gain, is_pause in zip(gains, after_pause, strict=True):
-        cost = COST_AT_A_PAUSE if is_pause else COST_WITHIN_A_CLAUSE
-        to_outside = max(outside, (inside[0] - cost, inside[1]))
-        to_inside = max(inside, (outside[0] - cost, outside[1]))
-        outside = to_outside[0], [*to_outside[1], False]
-        inside = to_inside[0] + gain, [*to_inside[1], True]
-    return max(outside, (inside[0] - COST_AT_A_PAUSE, inside[1]))[1]
-
-
-def _split(run: list[int], by_word: Vectors, pauses: list[bool]) -> Iterator[tuple[int, int]]:
-    """One run of words may hold several notes, with no more than an "and" between them.
-    `pauses` says of each word whether one follows it."""
-    first = run[0]
-    for word in run:
-        has_room = first + _FEWEST_WORDS_APART <= word <= run[-1] + 1 - _FEWEST_WORDS_APART
-        if has_room and by_word[word, labels.BEGINS] >= MIN_CHANCE_TO_BEGIN:
-            last = word - 1
-            while last > first and not pauses[last] and by_word[last, labels.OUTSIDE] > 0.5:
-                last -= 1
-            yield first, last
-            first = word
-    yield first, run[-1]
+def _likeliest_notes(inside: Vectors, begins: Vectors, ends: Vectors, cost: float) -> list[Span]:
+    """The first and last word of each note, by Viterbi's algorithm. Each path is its score and
+    its notes so far."""
+    inside = inside.clip(0.02, 0.98)
+    gains = WEIGHT_OF_A_WORD * np.log(inside / (1 - inside) * (1 - EVEN_CHANCE) / EVEN_CHANCE)
+    closed: tuple[float, list[Span]] = 0.0, []
+    still_open: tuple[float, list[Span], int] = -math.inf, [], 0
+    for word, (gain, begin, end) in enumerate(zip(gains, begins, ends, strict=True)):
+        score, notes, first = max(
+            (closed[0] + math.log(begin) - cost, closed[1], word),
+            (still_open[0] + math.log(1 - begin), *still_open[1:]),
+        )
+        closed = max(closed, (score + gain + math.log(end), [*notes, (first, word)]))
+        still_open = score + gain + math.log(1 - end), notes, first
+    return closed[1]

@@ -7,6 +7,7 @@ import os
 import shutil
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
@@ -19,6 +20,7 @@ from filelock import Timeout
 from memproxy.errors import MemproxyError, UnavailableError, cause_of
 from memproxy.health import Health, Status
 from memproxy.home import Home, write_private
+from memproxy.proxy import heap
 from memproxy.proxy.writer import Writer
 from memproxy.settings import Settings, check_settings, load_settings
 
@@ -27,6 +29,7 @@ if TYPE_CHECKING:  # loading it takes a while, and traffic should flow by then
 
 logger = logging.getLogger("memproxy")
 
+_SECONDS_BETWEEN_TIDYING = 10
 _STARTING = "the store is still opening"
 _ON_LOOPBACK = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -136,7 +139,7 @@ class Service:
         return replace(store.within(status), ready=ready)
 
     def _run(self, url: str) -> None:
-        frozen = False
+        frozen, tidied_at = False, time.monotonic()
         while not self._stopping.is_set():
             if self._memory is None:
                 try:
@@ -151,6 +154,9 @@ class Service:
             if not frozen and self._memory and self._memory.store.vectors.loaded:
                 gc.freeze()  # a collection that walks all the libraries stalls every stream
                 frozen = True
+            if time.monotonic() > tidied_at + _SECONDS_BETWEEN_TIDYING:
+                heap.give_back_what_is_free()
+                tidied_at = time.monotonic()
             if self._lock.is_locked:
                 self.health.save()
             self._stopping.wait(1 if self._memory else 2)

@@ -16,7 +16,7 @@ from mitmproxy.addonmanager import Loader
 from mitmproxy.proxy.mode_specs import ProxyMode
 
 from memproxy.errors import MemproxyError, cause_of
-from memproxy.proxy import hosts, internals
+from memproxy.proxy import heap, hosts, internals
 from memproxy.proxy.service import Service
 from memproxy.proxy.turns import Turns
 from memproxy.proxy.upstream import Upstream
@@ -100,6 +100,7 @@ class Startup:
     def _set_defaults(self) -> None:
         options = ctx.options
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        heap.share_between_threads()
         sys.setswitchinterval(0.001)  # how long a chunk can wait for a busy background thread
         if not internals.hold_back_port():
             self._listening, self._is_listening_wide = _listening(), not options.listen_host

@@ -35,8 +35,8 @@ class Bearings(Table):
 
     def of(self, facts: Iterable[int]) -> dict[int, Vectors]:
         query = f"SELECT fact, vector FROM bearings WHERE fact IN {EACH}"
-        rows = self._db.execute(query, (listed(facts),))
-        return {fact: unpack([vector])[0] for fact, vector in rows}
+        blobs = dict(self._db.execute(query, (listed(facts),)).fetchall())
+        return dict(zip(blobs, unpack(list(blobs.values())), strict=True)) if blobs else {}
 
     def best_by_message(self, messages: Iterable[int | None], vector: Vectors) -> dict[int, float]:
         """For those that have facts, how well the best one's bearing fits a vector."""
@@ -52,11 +52,13 @@ class Bearings(Table):
             loaded = self._load(scope)
             if not loaded.facts:
                 return []
-            order = np.argsort(-np.concatenate([block @ vector for block in loaded.blocks]))
+            misfits = -np.concatenate([block @ vector for block in loaded.blocks])
+        best = np.argpartition(misfits, min(64 * most, len(misfits) - 1))[: 64 * most]
+        order = best[np.argsort(misfits[best])]
         found: dict[int, None] = {}
         query = """SELECT f.id FROM json_each(?) j CROSS JOIN facts f ON f.id = j.value
             WHERE current OR ?"""
-        for start in range(0, min(len(order), 64 * most), 4 * most):
+        for start in range(0, len(order), 4 * most):
             some = listed(loaded.facts[place] for place in order[start : start + 4 * most])
             found |= dict.fromkeys(self._column(query, some, with_history))
             if len(found) >= most:

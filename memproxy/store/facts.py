@@ -198,6 +198,11 @@ class Facts(Table):
             for fact in self._where(rest, scope, kind, most_of_each, index="facts_kind")
         ]
 
+    def ids_of_kinds(self, scope: int, kinds: Iterable[str], most_of_each: int) -> list[int]:
+        query = """SELECT id FROM facts INDEXED BY facts_kind
+            WHERE scope = ? AND kind = ? AND current ORDER BY said_at DESC LIMIT ?"""
+        return [fact for kind in kinds for fact in self._column(query, scope, kind, most_of_each)]
+
     def to_review(self, scope: int, group: ReviewGroup, most: int) -> tuple[list[FactRecord], int]:
         """The newest of a group, and how many it has in all."""
         wanted = f"scope = ? AND {_TO_REVIEW[group]}"

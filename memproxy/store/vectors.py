@@ -6,6 +6,8 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +24,8 @@ from memproxy.store.worker import Worker
 UNINDEXED_IN_PROXY = 3000
 """While the index is down or behind, a send is compared with this many of the newest vectors."""
 
+_LONGEST_AHEAD = 400
+"""In characters. Of a longer prompt only a part may be embedded."""
 _OWNERS = {"message": "messages", "fact": "facts", "summary": "summaries"}
 _WAITING = """
 SELECT p.id, p.shelf, p.message, p.fact, p.summary, p.start, p.stop
@@ -46,6 +50,8 @@ class VectorStore:
         self._database, self._settings = database, settings
         self._embedder: Embedder | None = None
         self._recent: OrderedDict[str, Vectors] = OrderedDict()
+        self._helper = ThreadPoolExecutor(1, "memproxy-embed-ahead")
+        self._ahead: tuple[str, Future[Vectors]] | None = None
         self._shelves: dict[int, _Shelf] = {}
         self._loading, self._caching = threading.Lock(), threading.Lock()
         self._embedding = Worker("embed", self._embed_some, idle_seconds=2)
@@ -64,6 +70,7 @@ class VectorStore:
     def close(self) -> None:
         self._embedding.stop()
         self._indexing.stop()
+        self._helper.shutdown(wait=False)
         self.index.close()
         if self._index_is_tainted:
             self.index.discard()
@@ -74,6 +81,7 @@ class VectorStore:
         self._index_is_tainted = True
         with self._caching:
             self._recent.clear()
+            self._ahead = None
         if not self._index_started:
             self.index.discard()
 
@@ -125,10 +133,22 @@ class VectorStore:
             self._indexing.wake()
             time.sleep(0.02)
 
+    def embed_ahead(self, text: str) -> None:
+        """Begin on another core with a prompt that `embed` is about to be asked for."""
+        ahead = self._ahead
+        if self.loaded and len(text) <= _LONGEST_AHEAD and (ahead is None or ahead[1].done()):
+            with suppress(RuntimeError):  # the store is being closed
+                self._ahead = text, self._helper.submit(self._embed, text)
+
     def embed(self, text: str) -> Vectors:
         """The vector of a prompt. It is kept a while, as the same text is stored next."""
         if self._embedder is None and self.in_background:
             raise UnavailableError(self.model_failure or "the model is still loading")
+        if (ahead := self._ahead) and ahead[0] == text:
+            wait([ahead[1]])
+        return self._embed(text)
+
+    def _embed(self, text: str) -> Vectors:
         if (vector := self._recent.get(text)) is None:
             vector = self._load().embed([text])[0]
             with self._caching:

@@ -65,7 +65,7 @@ def test_any_text_is_read_and_notes_are_its_own_words(text):
 def test_notes_are_in_order_and_never_overlap(odds):
     tokens = [(2 * n + 1, 2 * n + 2) for n in range(len(odds))]
     places = np.array(odds) / np.sum(odds, axis=1, keepdims=True)
-    runs = list(marked_runs(" a" * len(odds), tokens, places))
+    runs = list(marked_runs(" a" * len(odds), tokens, places, np.array(odds)[:, 0]))
     covered = [token for first, last in runs for token in range(first, last + 1)]
     assert covered == sorted(set(covered))
     assert all(first <= last for first, last in runs)

@@ -144,6 +144,13 @@ def test_a_bare_cancellation_ends_the_plan_of_its_chat(memory):
     assert "flying" not in block or "cancelled" in block
 
 
+def test_an_import_sees_that_a_plan_was_put_off_though_its_first_date_is_past(memory):
+    chat = tell(memory, "my driving test is on friday, any tips", at=time.time() - 20 * DAY)
+    chat.say("ugh the driving test got moved to next month", at=time.time() - 20 * DAY + 60)
+    block = ask(memory, "when is my driving test")
+    assert "moved" in block
+
+
 def test_a_second_allergy_or_pet_stands_beside_the_first(memory):
     said = "I'm allergic to kiwi", "I'm allergic to mango", "we have a beagle", "we got a kitten"
     for text in said:
@@ -275,7 +282,7 @@ def test_a_better_reader_reads_again_and_ids_stay(home, monkeypatch):
             Reader, "read", lambda self, text: read.append(text) or real(self, text)
         )
         assert memory.facts.find(all=True) == before != []
-        assert read == [said]
+        assert set(read) == {said}
 
 
 def pick(memory, subject, options):

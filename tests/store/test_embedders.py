@@ -11,7 +11,7 @@ from memproxy.home import Home
 from memproxy.memory import Memory
 from memproxy.memory.recall.calibration import scale_of
 from memproxy.settings import DEFAULT_MODEL, ENGLISH_MODEL, Settings
-from memproxy.store.embedders import load_embedder
+from memproxy.store.embedders import DefaultEmbedder, load_embedder
 from tests.memory.talk import ask, tell
 
 TEXTS = ["I have a nut allergy.", "Sort this list in place. " * 80, "naïve café 花生"]
@@ -63,3 +63,15 @@ def test_a_change_of_model_reindexes_and_chinese_then_finds_english(home):
         assert "afraid of heights" in ask(memory, "推荐一些适合我的高空观景活动")
         assert ask(memory, "写一个排序函数") == ""
         assert memory.upkeep.status().model == DEFAULT_MODEL
+
+
+def test_a_prompt_that_is_embedded_ahead_is_embedded_once(memory, monkeypatch):
+    vectors, texts = memory.store.vectors, []
+    vectors.catch_up()
+    real = DefaultEmbedder.embed
+    monkeypatch.setattr(
+        DefaultEmbedder, "embed", lambda self, some: texts.extend(some) or real(self, some)
+    )
+    vectors.embed_ahead(TEXTS[0])
+    assert (vectors.embed(TEXTS[0]) == real(DefaultEmbedder(), TEXTS[:1])[0]).all()
+    assert texts == TEXTS[:1]

@@ -20,7 +20,8 @@ def statements_of(marked: Note, unkeyed_category: str | None = None) -> list[Sta
         return [statement for part in parts for statement in statements_of(part)]
     spelled = plain(marked.text)
     category = kinds.category_of(marked)
-    if marked.kind in kinds.KEPT_AS_SAID:
+    is_favorite = marked.kind == "decision" and favorites.read(spelled, marked.text)
+    if marked.kind in kinds.KEPT_AS_SAID and not is_favorite:
         found = [replace(note(marked.text, category), key=kinds.KEPT_AS_SAID[marked.kind])]
     else:
         found = _keyed(marked, spelled) or [note(marked.text, unkeyed_category or category)]

@@ -11,9 +11,9 @@ SHARED_LAYERS = 4
 """The lower layers, which serve both embedding and reading. Training adapts those above."""
 START, END = 0, 2
 """The tokens around each text."""
+UNKNOWN = 3
 
 WEIGHTS, VOCABULARY = "model.safetensors", "sentencepiece.bpe.model"
-_UNKNOWN = 3
 
 
 def fetch(file: str) -> Path:
@@ -47,4 +47,4 @@ class Tokenizer:
 
 def _numbered(pieces: list[int]) -> list[int]:
     """The model counts its special tokens differently from SentencePiece."""
-    return [piece + 1 if piece else _UNKNOWN for piece in pieces]
+    return [piece + 1 if piece else UNKNOWN for piece in pieces]

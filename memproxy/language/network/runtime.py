@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 
 from memproxy.errors import UnavailableError
 from memproxy.language.network import base
-
-type Vectors = NDArray[np.float32]
+from memproxy.language.network.heads import Heads, Vectors
 
 READER_WEIGHTS = Path(__file__).with_name("reader.npz")
 _LAYOUT = 1
@@ -62,7 +61,9 @@ class Network:
     def __init__(self) -> None:
         with np.load(READER_WEIGHTS) as file:
             trained = {name: file[name].astype(np.float32) for name in file}
-        self.heads = {name: trained[name] for name in trained if not name.startswith("layers.")}
+        self.heads = Heads(
+            {name: trained[name] for name in trained if not name.startswith("layers.")}
+        )
         folder = _built("base", lambda build, folder: build.build_base(folder))
         reader = _built(weights_version(), lambda build, into: build.build_reader(into, trained))
         self.tokenizer = base.Tokenizer(folder / base.VOCABULARY)

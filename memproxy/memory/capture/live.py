@@ -57,6 +57,7 @@ class Live:
             if rules.is_next_chat_paused(db, send):
                 refusal = rules.STORING_PAUSED
         if not refusal and self._backlog.is_loaded:
+            self._store.vectors.embed_ahead(send.text.strip())
             reading = self._backlog.reader().skim(send.text.strip())
             refusal = OFF_THE_RECORD if reading.is_off_record else None
         return replace(send, terms=Terms(space, refusal))

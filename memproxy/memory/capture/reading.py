@@ -161,7 +161,8 @@ class Backlog:
         reader = self._load()
         with self._store.read() as db:
             said = {m.id: m.text for m in db.messages.each(f.message or 0 for f in facts)}
-        bearings = [reader.bearing(f.text, said.get(f.message or 0, "")) for f in facts]
+        notes = {message: reader.read(text).notes for message, text in said.items()}
+        bearings = [reader.meaning(f.text, notes.get(f.message or 0, ())).bearing for f in facts]
         labels = {fact.id: reader.as_note(fact.text) for fact in facts if not fact.kind}
         with self._store.write() as db:
             for fact, bearing in zip(facts, bearings, strict=True):
@@ -215,12 +216,12 @@ class Backlog:
         found.paired = rereading.pair_up(found.old_facts, found.statements)
         for place, statement in enumerate(found.statements):
             if place not in found.paired:
-                bearing = reader.bearing(statement.text, message.text)
+                meaning = reader.meaning(statement.text, reading.notes)
                 with self._store.read() as db:
-                    nearest = rivals(db, statement, bearing, _source(message))
+                    nearest = rivals(db, statement, meaning, _source(message))
                     suspects = corrections.suspects(db, statement, message)
                 found.new[place] = compare(
-                    reader, statement, bearing, _source(message), nearest, unread.again, pool
+                    reader, statement, meaning, _source(message), nearest, unread.again, pool
                 )
                 corrections.correct(reader, found.new[place], suspects)
         return found

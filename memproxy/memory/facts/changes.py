@@ -4,21 +4,33 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 
 from memproxy.language.labels import INSTRUCTIONS
-from memproxy.language.reader import Reader, Vectors
+from memproxy.language.ranking import chance_of_a_change, change_signs
+from memproxy.language.reader import Meaning, Reader, Vectors
 from memproxy.language.statement import NOTE, UNKEYED, Statement, note, referent_of
 from memproxy.language.terms import terms_of
 from memproxy.store.passages import fact_shelf
 from memproxy.store.records import FactRecord, FactSource
 from memproxy.store.store import Transaction
 
-MIN_CHANCE_TO_REPLACE = 0.9
-MIN_CHANCE_TO_DOUBT = 0.5
+MIN_CHANCE_TO_REPLACE = 0.75
+MIN_CHANCE_TO_DOUBT = 0.35
 """Between the two, both facts stay, and the older is never sent without the newer."""
 MIN_CHANCE_TO_TAKE_A_SLOT = 0.3
 """A second job or home takes the place of the first unless the reader gives that less."""
-MOST_COMPARED, MOST_COMPARED_WITH_A_CHANGE = 4, 8
-_MIN_LIKENESS = 0.3
+MOST_COMPARED, MOST_COMPARED_WITH_A_CHANGE = 2, 4
+MIN_FIT = 0.15
 _NEAREST = 12
+
+
+@dataclass(frozen=True)
+class Rival:
+    """A fact that a statement may follow on."""
+
+    fact: FactRecord
+    fit: float
+    """The product of its bearing and the statement's `Meaning.as_change`."""
+    likeness: float
+    """That of the two bearings."""
 
 
 @dataclass
@@ -33,67 +45,83 @@ class Comparison:
 
 
 def rivals(
-    db: Transaction, statement: Statement, bearing: Vectors, source: FactSource
-) -> list[FactRecord]:
-    """The current facts from other messages that are most likely to be on the same subject."""
+    db: Transaction, statement: Statement, meaning: Meaning, source: FactSource
+) -> list[Rival]:
+    """The facts from other messages that held when it was said, and are most likely to be on the
+    same subject."""
     terms, shelf = set(terms_of(statement.text)), fact_shelf(source.scope)
     by_words = db.keywords.matches(shelf, db.keywords.rarity(shelf, terms), _NEAREST)
     same_chat = db.facts.said_in(source.scope, source.site or "", source.conversation_ext or "")
+    in_slot = db.facts.current_in_slot(source.scope, statement.family, statement.slot)
     ids = {
-        *db.bearings.nearest(source.scope, bearing, _NEAREST, with_history=False),
+        *db.bearings.nearest(source.scope, meaning.as_change, _NEAREST, with_history=False),
+        *db.bearings.nearest(source.scope, meaning.as_change, _NEAREST // 2, with_history=True),
         *(passage.fact for passage in db.passages.each(by_words) if passage.fact),
-        *(fact.id for fact in same_chat[-_NEAREST:]),
+        *(fact.id for fact in [*same_chat[-_NEAREST:], in_slot] if fact),
     }
-    bearings = db.bearings.of(ids)
+    fits = {
+        fact: (float(bearing @ meaning.as_change), float(bearing @ meaning.bearing))
+        for fact, bearing in db.bearings.of(ids).items()
+    }
 
-    def likeness(fact: FactRecord) -> float:
-        score = float(bearings[fact.id] @ bearing) if fact.id in bearings else _MIN_LIKENESS
-        score += 0.1 * min(len(terms.intersection(terms_of(fact.text))), 2)
-        score += 0.1 if fact.kind == statement.kind else 0
-        score += 0.1 if fact.conversation_ext == source.conversation_ext else 0
-        return score + (1 if _shares_slot(statement, fact) else 0)
+    def nearness(rival: Rival) -> float:
+        score = rival.fit + 0.05 * min(len(terms.intersection(terms_of(rival.fact.text))), 2)
+        score += 0.1 if rival.fact.conversation_ext == source.conversation_ext else 0
+        return score + (1 if _shares_slot(statement, rival.fact) else 0)
 
     others = [
-        fact
+        Rival(fact, *fits.get(fact.id, (MIN_FIT, 0.5)))
         for fact in db.facts.each(ids)
-        if fact.current and (fact.message is None or fact.message != source.message)
+        if _held_at(fact, source.said_at)
+        and (fact.message is None or fact.message != source.message)
     ]
     most = MOST_COMPARED_WITH_A_CHANGE if statement.is_change else MOST_COMPARED
-    nearest = sorted(others, key=likeness, reverse=True)[:most]
-    return [fact for fact in nearest if likeness(fact) >= _MIN_LIKENESS]
+    nearest = sorted(others, key=nearness, reverse=True)[:most]
+    return [rival for rival in nearest if nearness(rival) >= MIN_FIT]
 
 
 def compare(
     reader: Reader,
     statement: Statement,
-    bearing: Vectors,
+    meaning: Meaning,
     source: FactSource,
-    facts: list[FactRecord],
+    nearest: list[Rival],
     spares_users_choices: bool = False,
     pool: Executor | None = None,
 ) -> Comparison:
     """This runs the model, so no transaction should be open."""
 
-    def relation(fact: FactRecord) -> dict[str, float]:
-        texts = fact.text, statement.text
-        return reader.relation(*(texts if fact.said_at <= source.said_at else reversed(texts)))
+    def chances(rival: Rival) -> tuple[float, float]:
+        """That one replaces the other: by the reader alone, and with all signs weighed."""
+        older, newer, fit = rival.fact.statement(), statement, rival.fit
+        if rival.fact.said_at > source.said_at:
+            older, newer = newer, older
+            fit = float(reader.meaning(newer.text).as_change @ meaning.bearing)
+        replaces = reader.relation(older.text, newer.text)["replaces"]
+        best_fit = max(fit, *(other.fit for other in nearest))
+        signs = change_signs(older, newer, replaces, fit, best_fit, rival.likeness)
+        return replaces, chance_of_a_change(signs)
 
-    result = Comparison(statement, bearing)
-    facts = [fact for fact in facts if _is_for_the_reader(statement, fact, source)]
-    all_chances = pool.map(relation, facts) if pool else map(relation, facts)
-    for fact, chances in zip(facts, all_chances, strict=True):
+    result = Comparison(statement, meaning.bearing)
+    asked = [rival for rival in nearest if _is_for_the_reader(statement, rival.fact, source)]
+    all_chances = pool.map(chances, asked) if pool else map(chances, asked)
+    for rival, (replaces, chance) in zip(asked, all_chances, strict=True):
+        fact = rival.fact
         is_spared = spares_users_choices and fact.by_user
         if _shares_slot(statement, fact):
             may_be_two = statement.kind in ("job", "employer", "home")
-            if is_spared or (may_be_two and chances["replaces"] < MIN_CHANCE_TO_TAKE_A_SLOT):
+            if is_spared or (may_be_two and replaces < MIN_CHANCE_TO_TAKE_A_SLOT):
                 result.statement = _unkeyed(statement)
-        elif chances["replaces"] >= MIN_CHANCE_TO_REPLACE and not (
-            is_spared or _is_too_vital(fact, statement)
-        ):
+        elif chance >= MIN_CHANCE_TO_REPLACE and not (is_spared or _is_too_vital(fact, statement)):
             result.replaces.append(fact)
-        elif chances["replaces"] >= MIN_CHANCE_TO_DOUBT:
+        elif chance >= MIN_CHANCE_TO_DOUBT:
             result.doubts.append(fact)
     return result
+
+
+def _held_at(fact: FactRecord, moment: float) -> bool:
+    """An import reads a postponement long after the old date has passed."""
+    return fact.current or (fact.ended == "expired" and (fact.expires_at or 0) > moment)
 
 
 def _shares_slot(statement: Statement, fact: FactRecord) -> bool:

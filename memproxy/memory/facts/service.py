@@ -148,11 +148,11 @@ class Facts:
         uid, source = history.fact_id(uuid.uuid4()), FactSource(scope, time.time(), site=site)
         comparison = None
         if reader:
-            bearing = reader.bearing(statement.text)
+            meaning = reader.meaning(statement.text)
             with self._store.read() as db:
                 # Two things that the user noted by hand are both meant.
-                nearest = [f for f in rivals(db, statement, bearing, source) if not f.by_user]
-            comparison = compare(reader, statement, bearing, source, nearest)
+                nearest = [r for r in rivals(db, statement, meaning, source) if not r.fact.by_user]
+            comparison = compare(reader, statement, meaning, source, nearest)
         with self._store.write() as db:
             source = replace(source, said_at=history.latest_moment(db, scope, statement.family))
             if comparison:

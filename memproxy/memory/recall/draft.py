@@ -108,10 +108,16 @@ class Draft:
             for fact in missing
         )
 
+    def was_replaced(self, fact: FactRecord) -> bool:
+        """A plan that was put off has been replaced, even once its own date has passed."""
+        if fact.ended == "expired" and fact.current_twin is None:
+            return self.db.facts.is_replaced(fact.id)
+        return fact.current_twin is None and not fact.ended
+
     def outcome_of(self, fact: FactRecord) -> FactRecord | None:
         """The current fact that has replaced this one, or may have."""
         facts = self.db.facts
-        if fact.current_twin is None and not fact.ended:
+        if self.was_replaced(fact):
             successors = facts.family(fact.scope, fact.family, most=20)
             in_slot = facts.current_in_slot(fact.scope, fact.family, fact.slot)
             return in_slot or next((each for each in successors if each.current), None)

@@ -11,6 +11,8 @@ from memproxy.store.store import Transaction
 
 BY_BEARING, BY_MEANING, BY_KEYWORD, BY_MESSAGE, OF_EACH_SAFETY_KIND = 24, 8, 8, 12, 20
 """How many candidates each search gives."""
+MIN_BEARING_IF_VITAL = 0.25
+"""An allergy, a diet or a condition with this much is a candidate, however many others are."""
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,10 @@ def search_facts(db: Transaction, scope: int, query: Query) -> FoundFacts:
         return FoundFacts([], {}, [])
     like_messages = db.nearest.chats(chat_shelf(scope), query.vector, BY_MESSAGE)
     shelf.load([*db.nearest.facts(number, query.vector, BY_MEANING), *shelf.by_keyword(BY_KEYWORD)])
+    for_safety = db.bearings.of(db.facts.ids_of_kinds(scope, SAFETY_KINDS, OF_EACH_SAFETY_KIND))
     ids = {
         *db.bearings.nearest(scope, request, BY_BEARING, prompt.looks_back),
-        *(fact.id for fact in db.facts.of_kinds(scope, SAFETY_KINDS, OF_EACH_SAFETY_KIND)),
+        *(fact for fact, vector in for_safety.items() if vector @ request >= MIN_BEARING_IF_VITAL),
         *(hit.passage.fact for hit in shelf.hits.values() if hit.passage.fact),
         *(f.id for f in db.facts.of_messages(p.message for p in db.passages.each(like_messages()))),
     }
@@ -57,6 +60,7 @@ def search_facts(db: Transaction, scope: int, query: Query) -> FoundFacts:
             hit=(hit := best_hits.get(fact.id)),
             source_level=levels.get(fact.message or 0, (hit and hit.level) or 0),
             chat=fact.conversation_ext,
+            is_sure=fact.is_sure,
         )
         for fact in facts
     ]

@@ -19,6 +19,7 @@ MAX_SCORE_BELOW_BEST = 7.0
 MAX_SCORE_BELOW_BEST_IF_PRIVATE = 1.5
 MIN_STRENGTH_IF_PRIVATE, MIN_WORDS_IF_PRIVATE = 0.4, 0.3
 """A private passage goes if the prompt is on that matter, or asks for this very passage."""
+MIN_HINT_IF_FOUND = 0.01
 MOST_CHARACTERS = 3400
 """Once this much is chosen, no further passage is."""
 MIN_CHANCE_FOR_A_FACT, MIN_BEARING_FOR_A_FACT = 0.3, 0.55
@@ -42,6 +43,7 @@ def add_passages(draft: Draft, hits: list[Hit], facts: FoundFacts) -> None:
     if all(hit.strength < MIN_STRENGTH_OF_BEST for hit in hits):
         hits = []
     best = max((hit.score for hit in hits), default=0.0)
+    matters = _matters_asked_about(draft, hits)
     likely_sent = {hit.passage.message for hit in hits[: draft.budget.items // 2]}
     seen: set[int | None] = set()
     quoted: set[int | None] = set()
@@ -56,7 +58,7 @@ def add_passages(draft: Draft, hits: list[Hit], facts: FoundFacts) -> None:
                 draft.add_summary(hit)
         elif passage.message not in seen and (message := draft.db.messages.get(passage.message)):
             seen.add(message.id)
-            if _is_wanted(draft, hit, message, best) and _add(draft, hit, message):
+            if _is_wanted(draft, hit, message, best, matters) and _add(draft, hit, message):
                 _add_decision(draft, message, chances, always=not quoted)
                 quoted.add(passage.conversation)
         if len(quoted) == 1:
@@ -106,20 +108,30 @@ def _tells_nothing(message: MessageRecord) -> bool:
     return message.want in LOOKING_BACK and len(message.text) < _LONGEST_BARE_QUESTION
 
 
-def _is_wanted(draft: Draft, hit: Hit, message: MessageRecord, best: float) -> bool:
+def _matters_asked_about(draft: Draft, hits: list[Hit]) -> set[str]:
+    """The private matter that the prompt is on, or that it hints at and its best answer is on."""
+    reading = draft.prompt.reading
+    best = draft.db.messages.get(hits[0].passage.message) if hits else None
+    found = draft.policy.matters(best) if best else set()
+    return {reading.matter, *(m for m in found if reading.matters.get(m, 0) >= MIN_HINT_IF_FOUND)}
+
+
+def _is_wanted(
+    draft: Draft, hit: Hit, message: MessageRecord, best: float, matters: set[str]
+) -> bool:
     prompt, question = draft.prompt, draft.db.messages.question_of(message)
     if is_long_answer(hit.passage) and prompt.chance("reuse") < MIN_CHANCE_OF_REUSE:
         return False
     if _tells_nothing(message):
         return False
-    if draft.policy.matters(message) - {prompt.reading.matter}:
+    if draft.policy.matters(message) - matters:
         is_near_best = hit.score >= best - MAX_SCORE_BELOW_BEST_IF_PRIVATE
         is_meant = hit.score == best and hit.signs["words nearby"] >= MIN_WORDS_IF_PRIVATE
         return is_meant or (is_near_best and hit.strength >= MIN_STRENGTH_IF_PRIVATE)
     if prompt.about_past:
         return True
     facts = draft.db.facts.of_messages([question.id])
-    revised = [fact for fact in facts if fact.current_twin is None and not fact.ended]
+    revised = [fact for fact in facts if draft.was_replaced(fact)]
     return not any(fact.kind in _WRONG_ONCE_REVISED for fact in revised)
 
 

@@ -1,6 +1,8 @@
 """Who the user is: in a few lines for each new chat, and in full when they ask."""
 
-from itertools import zip_longest
+from collections.abc import Iterator
+from functools import cache
+from itertools import islice, zip_longest
 
 from memproxy import block
 from memproxy.language.statement import referent_of
@@ -22,16 +24,10 @@ _WHOLE_PICTURE = (
 
 
 def profile_facts(draft: Draft) -> list[FactRecord]:
-    """Pinned facts first. It does not depend on the prompt."""
-    facts, scope = draft.db.facts, draft.request.scope
-    by_kind = _best_first(draft, set(_PLACES))
-    chosen = sorted(facts.pinned(scope, most=50), key=lambda fact: -fact.said_at)
-    chosen += [by_kind[kind].pop(0) for kind in _PLACES if by_kind[kind]]
-    identity = facts.newest_in_category(scope, "identity", _MOST_OF_A_KIND)
-    chosen += [fact for fact in identity if fact.by_user and not fact.matter]
+    """It does not depend on the prompt."""
     fitting, tokens = list[FactRecord](), PROFILE_TOKENS
     most = max(draft.request.limit * 6 // 10, 1)
-    for fact in chosen:
+    for fact in _in_turn(draft):
         together = [
             f for f in dict.fromkeys([fact, draft.outcome_of(fact)]) if f and f not in fitting
         ]
@@ -42,28 +38,41 @@ def profile_facts(draft: Draft) -> list[FactRecord]:
         if may_go and cost <= tokens and len(fitting) + len(together) <= most:
             fitting += together
             tokens -= cost
+        if len(fitting) == most or tokens <= ITEM_TOKENS:
+            break
     return fitting
+
+
+def _in_turn(draft: Draft) -> Iterator[FactRecord]:
+    """Pinned facts, the best for each place, and what the user added. Only what is asked for is
+    read, as the profile is often full before the last place."""
+    facts, scope = draft.db.facts, draft.request.scope
+    yield from sorted(facts.pinned(scope, most=50), key=lambda fact: -fact.said_at)
+    left = cache(lambda kind: iter(_best_first(draft, kind)))
+    for kind in _PLACES:
+        yield from islice(left(kind), 1)
+    identity = facts.newest_in_category(scope, "identity", _MOST_OF_A_KIND)
+    yield from (fact for fact in identity if fact.by_user and not fact.matter)
 
 
 def add_whole_picture(draft: Draft) -> None:
     """The best of each kind, then the second best, as far as the block goes."""
-    for facts in zip_longest(*_best_first(draft, _WHOLE_PICTURE).values()):
+    for facts in zip_longest(*(_best_first(draft, kind) for kind in _WHOLE_PICTURE)):
         for fact in filter(None, facts):
             draft.add_fact(fact, "about you")
 
 
-def _best_first(draft: Draft, kinds: set[str] | tuple[str, ...]) -> dict[str, list[FactRecord]]:
-    """What lasts and is not private. One with a key is surer than a note."""
-    by_kind: dict[str, list[FactRecord]] = {kind: [] for kind in kinds}
-    for fact in draft.db.facts.of_kinds(draft.request.scope, by_kind, _MOST_OF_A_KIND):
-        passes = fact.expires_at and fact.kind not in ("project", "plan", "goal")
-        is_past = fact.ends == "" or fact.key.startswith("user.past_")
-        if (fact.is_sure or fact.by_user or (fact.is_change and fact.kind == "home")) and not (
-            fact.matter or passes or is_past
-        ):
-            by_kind[fact.kind].append(fact)
-    for facts in by_kind.values():
-        facts.sort(
-            key=lambda f: (f.key == "user.note", bool(referent_of(f.text)), bool(f.revised_by))
-        )
-    return by_kind
+def _best_first(draft: Draft, kind: str) -> list[FactRecord]:
+    """One with a key is surer than a note."""
+    facts = draft.db.facts.of_kinds(draft.request.scope, [kind], _MOST_OF_A_KIND)
+    return sorted(
+        filter(_lasts_and_is_open, facts),
+        key=lambda f: (f.key == "user.note", bool(referent_of(f.text)), bool(f.revised_by)),
+    )
+
+
+def _lasts_and_is_open(fact: FactRecord) -> bool:
+    passes = fact.expires_at and fact.kind not in ("project", "plan", "goal")
+    is_past = fact.ends == "" or fact.key.startswith("user.past_")
+    is_trusted = fact.is_sure or fact.by_user or (fact.is_change and fact.kind == "home")
+    return is_trusted and not (fact.matter or passes or is_past)
