@@ -7,6 +7,7 @@ the real search. Whatever rests on the reader is fitted on people that it was no
 import json
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import batched
@@ -20,6 +21,7 @@ from memproxy.language.terms import terms_of
 from memproxy.memory import Memory
 from memproxy.memory.capture.archive import Arrival, Batch
 from memproxy.memory.facts.changes import MIN_FIT, MOST_COMPARED_WITH_A_CHANGE
+from memproxy.memory.recall import later_words
 from memproxy.memory.recall.chat_search import search_chats
 from memproxy.memory.recall.fact_search import search_facts
 from memproxy.model import DEFAULT_USER, Conversation
@@ -49,7 +51,7 @@ PEOPLE_IN_A_SPACE = 5
 def main() -> None:
     people = [person for person in read_examples().people if person.held_out]
     histories = read_examples(sorted(FOLDER.glob("histories/*.txt"))).people
-    cases: dict[str, list[Case]] = {"notes": [], "passages": [], "gate": [], "changes": []}
+    cases: dict[str, list[Case]] = defaultdict(list)
     with (
         tempfile.TemporaryDirectory() as home,
         closing(Memory(Home(Path(home)), Settings())) as memory,
@@ -62,6 +64,7 @@ def main() -> None:
                     cases[model].append(case)
             if len(group) == 1:
                 cases["changes"] += _changes(memory, str(number), group[0], ids)
+                cases["overtaking"] += _overtaking(memory, str(number), group[0], ids)
     weights = {
         name: fit(found, True, PRIORS) if name == "passages" else fit(found, False, {})
         for name, found in cases.items()
@@ -128,11 +131,6 @@ def _changes(memory: Memory, space: str, person: Person, ids: dict[int, str]) ->
             for older in facts
             if older.said_at < newer.said_at
         }
-        ended = [
-            old
-            for old, new, relation in person.changes
-            if relation == "replaces" and _is_among(newer, [new], ids)
-        ]
         case = []
         for older in sorted(fits, key=fits.__getitem__)[-MOST_COMPARED_WITH_A_CHANGE:]:
             if fits[older] >= MIN_FIT:
@@ -141,8 +139,25 @@ def _changes(memory: Memory, space: str, person: Person, ids: dict[int, str]) ->
                 likeness = float(meanings[older].bearing @ meanings[newer].bearing)
                 best = max(fits.values())
                 signs = ranking.change_signs(*pair, replaces, fits[older], best, likeness)
-                case.append((signs, _is_among(older, ended, ids)))
+                case.append((signs, _replaces(newer, older, person, ids)))
         yield case
+
+
+def _overtaking(memory: Memory, space: str, person: Person, ids: dict[int, str]) -> Iterator[Case]:
+    """For each request for advice, the pairs of notes that it finds."""
+    for probe in (probe for probe, _ in person.probes if probe.want == "advice"):
+        query = memory.recall.query(probe.text)
+        with memory.store.read() as db:
+            found = search_facts(db, db.scopes.find(DEFAULT_USER, space), query)
+            pairs = list(later_words.pairs(db, found))
+        yield [(signs, _replaces(later, older, person, ids)) for older, later, signs in pairs]
+
+
+def _replaces(newer: FactRecord, older: FactRecord, person: Person, ids: dict[int, str]) -> bool:
+    return any(
+        relation == "replaces" and _is_among(newer, [new], ids) and _is_among(older, [old], ids)
+        for old, new, relation in person.changes
+    )
 
 
 if __name__ == "__main__":

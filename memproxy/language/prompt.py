@@ -60,6 +60,11 @@ class Prompt:
         return self.chance(*LOOKING_BACK) >= 0.5
 
     @property
+    def reaches_for_an_answer(self) -> float:
+        """If it looks back at all, the chance that it is for something that the assistant said."""
+        return self.chance("reuse") / (self.chance(*LOOKING_BACK) or 1)
+
+    @property
     def wants_recap(self) -> bool:
         may_look_back = self.chance(*LOOKING_BACK) >= _MIN_CHANCE_OF_A_RECAP
         return may_look_back and self.period is not None and not self.names_a_subject

@@ -148,7 +148,7 @@ def rank_passages(candidates: Passages, prompt: Prompt, fusion: str = "score") -
         chat: min(len(set(prompt.terms).intersection(terms_of(title))), 2)
         for chat, title in candidates.titles.items()
     }
-    reuse = prompt.chance("reuse")
+    reuse = prompt.reaches_for_an_answer
     for hit in candidates.hits:
         passage, question = hit.passage, _question_of(hit, loaded)
         before, following = loaded.get(passage.previous or 0), after.get(passage.id)
@@ -227,6 +227,11 @@ def change_signs(
 def chance_of_a_change(signs: Signs) -> float:
     """That the newer of two statements replaces the older."""
     return _logistic(_weighed("changes", signs))
+
+
+def chance_of_overtaking(signs: Signs) -> float:
+    """The same, for two notes that bear on one request. `recall/later_words.py` has the signs."""
+    return _logistic(_weighed("overtaking", signs))
 
 
 def _own_signs(hit: Hit, reuse: float) -> Signs:

@@ -9,20 +9,25 @@ from memproxy.store.records import FactRecord
 
 MOST_NOTES = 6
 """Allergies and diets come on top, however many there are."""
-MIN_CHANCE_OF_ADVICE = 0.4
+MIN_CHANCE_OF_ADVICE = 0.5
 """A prompt with less is a self-contained task or a remark, and gets one note at most."""
 MIN_CHANCE_TO_BEGIN = 0.1
 MIN_CHANCE = 0.04
 """Once one note has passed. The receiving model judges relevance far better than we do."""
 MIN_CHANCE_FOR_A_TASK = 0.3
+MIN_CHANCE_TO_OVERTAKE = 0.12
+"""It is low, as an outdated note misleads and a missing one only fails to help."""
 LONGEST_BARE_REQUEST = 125
 """In characters. A longer one brings its own context, and a task needs none, so for those a note
 has to be on their subject too."""
 MIN_LIKENESS_OF_SUBJECT = 0.35
+MIN_BEARING_OFF_THE_SUBJECT = 0.6
+"""This much does in place of that."""
 MIN_BEARING_FOR_SAFETY = 0.3
 MIN_BEARING_FOR_SAFETY_IN_A_TASK = 0.4
 MIN_FIT_OF_A_RULE = 0.4
 """Its bearing and its likeness together."""
+MIN_LIKENESS_OF_A_RULE = 0.18
 MIN_CHANCE_OF_A_RULE = 0.03
 MIN_BEARING_OF_HEALTH, MIN_BEARING_OF_HEALTH_IF_HINTED = 0.36, 0.3
 MIN_HINT_OF_HEALTH = 0.02
@@ -49,19 +54,15 @@ def add_notes(draft: Draft, found: FoundFacts) -> None:
         for fact, note in found.ranked
         if fact.current and _is_discreet(draft, fact, note) and not draft.chosen.holds(fact)
     ]
-    rules = [
-        pair for pair in ranked if _is_rule_on_it(*pair) and pair[0].id not in draft.in_profile
-    ]
-    rules = rules[:1]
+    rules = [p for p in ranked if _is_rule_on_it(*p) and p[0].id not in draft.in_profile][:1]
     if draft.prompt.chance("advice") < MIN_CHANCE_OF_ADVICE:
         best = [pair for pair in ranked[:1] if pair[1].chance >= MIN_CHANCE_FOR_A_TASK]
-        sure = [pair for pair in best + rules if pair[0].is_sure and _is_on_subject(pair[1])]
+        sure = [pair for pair in best + rules if pair[0].is_sure and _clearly_bears(pair[1])]
         _add(draft, found, sure, most=1)
         return
     begins = ranked and ranked[0][1].chance >= MIN_CHANCE_TO_BEGIN
     if len(draft.prompt.text) > LONGEST_BARE_REQUEST:
-        begins = begins and any(_is_on_subject(note) for _, note in ranked[:2])
-        rules = [pair for pair in rules if pair[0].is_sure or _is_on_subject(pair[1])]
+        begins = begins and any(_clearly_bears(note) for _, note in ranked[:2])
     likely = [pair for pair in ranked if begins and pair[1].chance >= MIN_CHANCE]
     _add(draft, found, likely[:2] + rules + likely[2:], MOST_NOTES)
     for hit, least in zip(found.saved_by_sites, MIN_STRENGTHS_OF_SAVED, strict=False):
@@ -73,13 +74,20 @@ def _add(
     draft: Draft, found: FoundFacts, notes: list[tuple[FactRecord, NoteMatch]], most: int
 ) -> None:
     """One that was sent before takes its place too, or each turn would scrape a little lower."""
-    later = later_words(found) if notes else {}
+    later = later_words(draft.db, found, MIN_CHANCE_TO_OVERTAKE) if notes else {}
+    may_go = {fact.id for fact, note in found.ranked if _is_discreet(draft, fact, note)}
     for fact, _ in notes:
-        fact = later.get(fact.id, fact)
-        if most and not draft.chosen.holds(fact):
+        while fact.id in later:
+            draft.overtaken.add(fact.id)
+            fact = later[fact.id]
+        if most and fact.id in may_go and not draft.chosen.holds(fact):
             took_a_place = draft.is_there(fact) or draft.add_fact(fact, BEARS)
             if took_a_place and fact.id not in draft.in_profile:
                 most -= 1
+
+
+def _clearly_bears(note: NoteMatch) -> bool:
+    return _is_on_subject(note) or note.bearing >= MIN_BEARING_OFF_THE_SUBJECT
 
 
 def _is_on_subject(note: NoteMatch) -> bool:
@@ -88,7 +96,8 @@ def _is_on_subject(note: NoteMatch) -> bool:
 
 def _is_rule_on_it(fact: FactRecord, note: NoteMatch) -> bool:
     """An instruction names its subject, so likeness tells as much as its bearing does."""
-    fits = note.signs["meaning"] + note.bearing >= MIN_FIT_OF_A_RULE
+    likeness = note.signs["meaning"]
+    fits = likeness >= MIN_LIKENESS_OF_A_RULE and likeness + note.bearing >= MIN_FIT_OF_A_RULE
     return fact.kind in INSTRUCTIONS and fits and note.chance >= MIN_CHANCE_OF_A_RULE
 
 

@@ -43,7 +43,8 @@ def compose(
         places_kept = min(len(about_user), _PLACES_KEPT_FOR_PROFILE, draft.budget.items * 2 // 5)
         _add_wanted(draft, places_kept, bool(mentions))
         for fact in about_user:
-            draft.add_fact(fact, "pinned" if fact.pinned else "profile")
+            if fact.id not in draft.overtaken:
+                draft.add_fact(fact, "pinned" if fact.pinned else "profile")
     items = block.arrange(draft.chosen.items)
     sent_now = {item.id for item in items}
     held_back = (HeldBack(*pair) for pair in draft.held_back.items() if pair[0] not in sent_now)
@@ -70,6 +71,8 @@ def _add_wanted(draft: Draft, places_kept: int, has_mentions: bool) -> None:
 def _add_found(draft: Draft, places_kept: int) -> None:
     db, prompt, request = draft.db, draft.prompt, draft.request
     facts, hits = search_facts(db, request.scope, request.query), []
+    if prompt.reading.want != "resume":
+        draft.chances = {fact.id: note.chance for fact, note in facts.ranked}
     may_look_back = prompt.chance(*LOOKING_BACK) >= MIN_CHANCE_OF_LOOKING_BACK
     is_short = len(prompt.text) <= advice.LONGEST_BARE_REQUEST
     has_identifier = prompt.identifiers and (is_short or prompt.reading.want != "task")

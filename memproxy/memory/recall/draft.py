@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from memproxy.language.ranking import Hit
+from memproxy.language.statement import referent_of
 from memproxy.memory.privacy.policy import Policy
 from memproxy.memory.recall.branch import Branch
 from memproxy.memory.recall.hits import Query
@@ -16,6 +17,7 @@ from memproxy.store.store import Transaction
 
 OUTCOME = "what came of it"
 MOST_HELD_BACK = 4
+MIN_CHANCE_OF_OUTCOME, MIN_SHARE_OF_AN_OUTCOME = 0.02, 0.15
 MIN_LIKENESS_TO_DISMISSED = 0.45
 """An item stays away from prompts that are this like one for which it was of no use."""
 
@@ -46,6 +48,10 @@ class Draft:
         self.held_back: dict[str, Restriction] = {}
         self.in_profile: set[int] = set()
         """Facts that go with this message anyway, as its profile."""
+        self.chances: dict[int, float] | None = None
+        """Once facts have been searched for, the chance of each that it would change the answer."""
+        self.overtaken: set[int] = set()
+        """Facts in whose place a later one goes. They are left out of that profile too."""
 
     def is_there(self, fact: FactRecord) -> bool:
         """Whether the site has it already: from this block, an earlier one or the chat itself."""
@@ -122,7 +128,17 @@ class Draft:
             in_slot = facts.current_in_slot(fact.scope, fact.family, fact.slot)
             return in_slot or next((each for each in successors if each.current), None)
         newer = facts.with_uid(fact.revised_by) if fact.revised_by and not fact.ended else None
-        return newer and facts.current_in_slot(newer.scope, newer.family, newer.slot)
+        if newer is None or self._is_beside_the_point(newer, fact):
+            return None
+        return facts.current_in_slot(newer.scope, newer.family, newer.slot)
+
+    def _is_beside_the_point(self, newer: FactRecord, older: FactRecord) -> bool:
+        """A fact that was suspected of revising another did not, if a request that calls for the
+        older has no use for it. One such as "that fell through" is of no use alone."""
+        if self.chances is None or (referent_of(newer.text) and newer.is_change):
+            return False
+        least = max(MIN_SHARE_OF_AN_OUTCOME * self.chances.get(older.id, 0), MIN_CHANCE_OF_OUTCOME)
+        return self.chances.get(newer.id, 0) < least
 
     @cached_property
     def _dismissed(self) -> set[str]:

@@ -1,48 +1,71 @@
-"""Finds notes that a later one has overtaken, though the reader did not see it when they were said.
+"""Finds notes that a later one has overtaken, though that was not clear when they were said.
 
 A request that both bear on shows that the two are on one subject.
 """
 
-from memproxy.language.ranking import NoteMatch
+from collections.abc import Iterator
+from functools import cache
+
+from memproxy.language.ranking import Signs, chance_of_overtaking
+from memproxy.language.terms import terms_of
 from memproxy.memory.recall.fact_search import FoundFacts
 from memproxy.store.records import FactRecord
+from memproxy.store.store import Transaction
 
-type Ranked = tuple[FactRecord, NoteMatch]
+MOST_CHECKED = 10
+"""The likeliest notes for the request. No others would be sent."""
+MIN_SHARE_OF_ITS_CHANCE = 0.5
+"""A later note that is of much less use for the request cannot stand in for the older."""
+MIN_LIKENESS = 0.35
+"""Of two notes' bearings. A pair with less is not weighed."""
 
-MIN_LIKENESS = 0.6
-MIN_LIKENESS_OF_TWO_KINDS = 0.68
-MAX_BEARING_BELOW_THE_OLDER = 0.15
-MIN_SHARE_OF_ITS_CHANCE = 0.25
+
+def later_words(db: Transaction, found: FoundFacts, least: float) -> dict[int, FactRecord]:
+    """By a fact's id, the note that has overtaken it, with at `least` that chance."""
+    likely = [
+        (chance, older.id, later)
+        for older, later, signs in pairs(db, found)
+        if (chance := chance_of_overtaking(signs)) >= least
+    ]
+    return {older: later for _, older, later in sorted(likely, key=lambda each: each[0])}
 
 
-def later_words(found: FoundFacts) -> dict[int, FactRecord]:
-    """By a fact's id, the note to send in its place. One change stands for the likest older note
-    alone, and for any that it was already suspected of revising."""
-    notes = [pair for pair in found.ranked if pair[0].current and pair[0].id in found.bearings]
-    instead: dict[int, FactRecord] = {}
-    for later, match in notes:
-        if not later.is_change:
-            continue
+def pairs(db: Transaction, found: FoundFacts) -> Iterator[tuple[FactRecord, FactRecord, Signs]]:
+    """An older note, a later one, and the signs that the later has overtaken it."""
+    notes = {
+        fact: note
+        for fact, note in found.ranked
+        if (fact.current or fact.ended == "expired") and fact.id in found.bearings
+    }
+    checked = list(filter(_may_be_overtaken, list(notes)[:MOST_CHECKED]))
+    terms = cache(lambda fact: set(terms_of(fact.text)))
+    for later, match in notes.items():
         likeness = {
-            older: float(found.bearings[older.id] @ found.bearings[later.id])
-            for older, note in notes
-            if _may_overtake((later, match), (older, note))
+            older: alike
+            for older in checked
+            if later.current
+            and older.said_at < later.said_at
+            and match.chance >= MIN_SHARE_OF_ITS_CHANCE * notes[older].chance
+            and (alike := float(found.bearings[older.id] @ found.bearings[later.id]))
+            >= MIN_LIKENESS
         }
+        has_history = bool(likeness) and len(db.facts.family(later.scope, later.family, 2)) > 1
         for older, alike in likeness.items():
-            is_suspected = older.revised_by == later.uid
-            is_close = is_suspected or older.kind == later.kind
-            least = MIN_LIKENESS if is_close else MIN_LIKENESS_OF_TWO_KINDS
-            if alike >= least and (is_suspected or alike == max(likeness.values())):
-                instead.setdefault(older.id, later)
-    return instead
+            signs: Signs = {
+                "always": 1,
+                "bear alike": alike,
+                "below the likest": max(likeness.values()) - alike,
+                "bears less": max(notes[older].bearing - match.bearing, 0),
+                "suspected": older.revised_by == later.uid,
+                "tells of a change": later.is_change,
+                "the older tells of one": older.is_change,
+                "has replaced another": has_history,
+                "of one kind": older.kind == later.kind,
+                "of one chat": older.conversation_ext == later.conversation_ext,
+                "share a word": not terms(older).isdisjoint(terms(later)),
+            }
+            yield older, later, signs
 
 
-def _may_overtake(later: Ranked, older: Ranked) -> bool:
-    (new, new_match), (old, old_match) = later, older
-    return (
-        new.said_at > old.said_at
-        and new.matter in ("", old.matter)
-        and not (old.kind in ("allergy", "diet") or old.by_user)
-        and new_match.bearing >= old_match.bearing - MAX_BEARING_BELOW_THE_OLDER
-        and new_match.chance >= old_match.chance * MIN_SHARE_OF_ITS_CHANCE
-    )
+def _may_be_overtaken(fact: FactRecord) -> bool:
+    return not (fact.kind in ("allergy", "diet") or fact.by_user or fact.pinned)

@@ -11,6 +11,7 @@ from memproxy.language.ranking import Hit, is_long_answer
 from memproxy.language.terms import DATE_TERMS
 from memproxy.memory.recall.draft import OUTCOME, Draft
 from memproxy.memory.recall.fact_search import FoundFacts
+from memproxy.memory.recall.later_words import later_words
 from memproxy.store.records import MessageRecord
 
 MIN_STRENGTH_OF_BEST = 0.2
@@ -27,17 +28,19 @@ MIN_CHANCE_FOR_A_FACT, MIN_BEARING_FOR_A_FACT = 0.3, 0.55
 MOST_FACTS = 1
 MIN_CHANCE_OF_REUSE = 0.2
 """Below this, no long answer is sent."""
+MIN_CHANCE_TO_DROP_A_MESSAGE = 0.2
 MOST_CHATS_IN_RECAP = 30
 _LONGEST_BARE_QUESTION = 60
 _MOST_REPEATS = 4
 _WRONG_ONCE_REVISED = ("decision", "plan", "project", "name", "home")
 """A message that told one of these is not sent after it has changed."""
-AT_THAT_TIME = "said at that time"
+AT_THAT_TIME, ANSWERS = "said at that time", "answers the question"
 
 
 def add_passages(draft: Draft, hits: list[Hit], facts: FoundFacts) -> None:
     """`hits` are best first."""
     chances = {fact.id: note.chance for fact, note in facts.ranked}
+    draft.overtaken |= later_words(draft.db, facts, MIN_CHANCE_TO_DROP_A_MESSAGE).keys()
     hits = [hit for hit in hits if hit.exact or not _is_one_word(hit)]
     hits = [hit for hit in hits[:_MOST_REPEATS] if _is_new(draft, hit)] + hits[_MOST_REPEATS:]
     if all(hit.strength < MIN_STRENGTH_OF_BEST for hit in hits):
@@ -61,6 +64,8 @@ def add_passages(draft: Draft, hits: list[Hit], facts: FoundFacts) -> None:
             if _is_wanted(draft, hit, message, best, matters) and _add(draft, hit, message):
                 _add_decision(draft, message, chances, always=not quoted)
                 quoted.add(passage.conversation)
+            else:
+                _add_facts_instead(draft, message, chances)
         if len(quoted) == 1:
             _add_facts(draft, facts, unless_in=likely_sent)
     _add_facts(draft, facts)
@@ -120,7 +125,7 @@ def _is_wanted(
     draft: Draft, hit: Hit, message: MessageRecord, best: float, matters: set[str]
 ) -> bool:
     prompt, question = draft.prompt, draft.db.messages.question_of(message)
-    if is_long_answer(hit.passage) and prompt.chance("reuse") < MIN_CHANCE_OF_REUSE:
+    if is_long_answer(hit.passage) and prompt.reaches_for_an_answer < MIN_CHANCE_OF_REUSE:
         return False
     if _tells_nothing(message):
         return False
@@ -131,7 +136,7 @@ def _is_wanted(
     if prompt.about_past:
         return True
     facts = draft.db.facts.of_messages([question.id])
-    revised = [fact for fact in facts if draft.was_replaced(fact)]
+    revised = [fact for fact in facts if draft.was_replaced(fact) or fact.id in draft.overtaken]
     return not any(fact.kind in _WRONG_ONCE_REVISED for fact in revised)
 
 
@@ -164,6 +169,14 @@ def _add_decision(
             draft.add_fact(now or fact, OUTCOME)
 
 
+def _add_facts_instead(draft: Draft, message: MessageRecord, chances: dict[int, float]) -> None:
+    """The rest of a message may be private or outdated, while the part that answers is neither."""
+    for fact in draft.db.facts.of_messages([message.id]):
+        holds = fact.current_twin is not None and fact.id not in draft.overtaken
+        if holds and not fact.matter and chances.get(fact.id, 0) >= MIN_CHANCE_FOR_A_FACT:
+            draft.add_fact(fact, ANSWERS)
+
+
 def _add_facts(draft: Draft, facts: FoundFacts, unless_in: Container[int | None] = ()) -> None:
     """`unless_in` has the messages that will bring their facts with them."""
     for fact, note in facts.ranked[:MOST_FACTS]:
@@ -171,7 +184,7 @@ def _add_facts(draft: Draft, facts: FoundFacts, unless_in: Container[int | None]
         comes_anyway = fact.message and fact.message in unless_in
         fits = note.chance >= MIN_CHANCE_FOR_A_FACT or note.bearing >= MIN_BEARING_FOR_A_FACT
         if fits and is_timely and not comes_anyway:
-            draft.add_fact(fact, "answers the question")
+            draft.add_fact(fact, ANSWERS)
     for hit in facts.saved_by_sites[:1]:
         if hit.strength >= 0.5:
             draft.add_summary(hit)
