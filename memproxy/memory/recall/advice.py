@@ -7,19 +7,19 @@ from memproxy.memory.recall.fact_search import FoundFacts
 from memproxy.memory.recall.later_words import later_words
 from memproxy.store.records import FactRecord
 
-MOST_NOTES = 6
+MOST_NOTES = 7
 """Allergies and diets come on top, however many there are."""
 MIN_CHANCE_OF_ADVICE = 0.5
 """A prompt with less is a self-contained task or a remark, and gets one note at most."""
 MIN_CHANCE_TO_BEGIN = 0.1
-MIN_CHANCE = 0.04
+MIN_CHANCE = 0.05
 """Once one note has passed. The receiving model judges relevance far better than we do."""
 MIN_CHANCE_FOR_A_TASK = 0.3
 MIN_CHANCE_TO_OVERTAKE = 0.12
 """It is low, as an outdated note misleads and a missing one only fails to help."""
-LONGEST_BARE_REQUEST = 125
-"""In characters. A longer one brings its own context, and a task needs none, so for those a note
-has to be on their subject too."""
+LONGEST_BARE_REQUEST = 200
+"""In characters. A longer one brings its own context, as does one with a mention, and a task needs
+none, so for those a note has to be on their subject too."""
 MIN_LIKENESS_OF_SUBJECT = 0.35
 MIN_BEARING_OFF_THE_SUBJECT = 0.6
 """This much does in place of that."""
@@ -32,6 +32,8 @@ MIN_CHANCE_OF_A_RULE = 0.03
 MIN_BEARING_OF_HEALTH, MIN_BEARING_OF_HEALTH_IF_HINTED = 0.36, 0.3
 MIN_HINT_OF_HEALTH = 0.02
 MIN_HINT_OF_A_MATTER = 0.15
+MIN_BEARING_IF_UNHINTED = 0.6
+"""With this much, a request is on a private note though it does not sound private itself."""
 MIN_STRENGTHS_OF_SAVED = 0.15, 0.3
 """For the first and the second line of what sites saved themselves."""
 BEARS, SAFETY = "bears on the request", "may matter for safety"
@@ -45,7 +47,7 @@ def add_for_safety(draft: Draft, found: FoundFacts) -> None:
             draft.add_fact(fact, SAFETY)
 
 
-def add_notes(draft: Draft, found: FoundFacts) -> None:
+def add_notes(draft: Draft, found: FoundFacts, has_mentions: bool) -> None:
     for fact, note in found.ranked[:2]:
         if note.chance >= MIN_CHANCE_FOR_A_TASK and not _is_discreet(draft, fact, note):
             draft.hold_back(fact)
@@ -61,7 +63,7 @@ def add_notes(draft: Draft, found: FoundFacts) -> None:
         _add(draft, found, sure, most=1)
         return
     begins = ranked and ranked[0][1].chance >= MIN_CHANCE_TO_BEGIN
-    if len(draft.prompt.text) > LONGEST_BARE_REQUEST:
+    if has_mentions or len(draft.prompt.text) > LONGEST_BARE_REQUEST:
         begins = begins and any(_clearly_bears(note) for _, note in ranked[:2])
     likely = [pair for pair in ranked if begins and pair[1].chance >= MIN_CHANCE]
     _add(draft, found, likely[:2] + rules + likely[2:], MOST_NOTES)
@@ -106,7 +108,8 @@ def _is_discreet(draft: Draft, fact: FactRecord, note: NoteMatch) -> bool:
     reading = draft.prompt.reading
     if not fact.matter or fact.matter == reading.matter:
         return True
-    if reading.matters.get(fact.matter, 0) >= MIN_HINT_OF_A_MATTER:
+    is_on_it = reading.matters.get(fact.matter, 0) >= MIN_HINT_OF_A_MATTER
+    if is_on_it or (note.bearing >= MIN_BEARING_IF_UNHINTED and fact.matter != "health"):
         return note.chance >= MIN_CHANCE_FOR_A_TASK
     is_a_condition = fact.matter == "health" and fact.kind in (*SAFETY_KINDS, "family", "pet")
     is_hinted = reading.matters.get("health", 0) >= MIN_HINT_OF_HEALTH

@@ -65,10 +65,10 @@ def _add_wanted(draft: Draft, places_kept: int, has_mentions: bool) -> None:
     if prompt.wants_recap and prompt.period:
         return looking_back.add_recap(draft, prompt.period)
     if prompt.terms or prompt.looks_back:
-        _add_found(draft, places_kept)
+        _add_found(draft, places_kept, has_mentions)
 
 
-def _add_found(draft: Draft, places_kept: int) -> None:
+def _add_found(draft: Draft, places_kept: int, has_mentions: bool) -> None:
     db, prompt, request = draft.db, draft.prompt, draft.request
     facts, hits = search_facts(db, request.scope, request.query), []
     if prompt.reading.want != "resume":
@@ -86,7 +86,7 @@ def _add_found(draft: Draft, places_kept: int) -> None:
     places_kept = min(places_kept, draft.budget.items)
     draft.budget.items -= places_kept
     if not prompt.looks_back or prompt.chance("advice") >= advice.MIN_CHANCE_OF_ADVICE:
-        advice.add_notes(draft, facts)
+        advice.add_notes(draft, facts, has_mentions)
     if prompt.reading.want == "resume":
         resuming.add_state(draft, hits, facts)
     elif may_look_back and chance_of_an_answer(hits, prompt) >= MIN_CHANCE_OF_AN_ANSWER:

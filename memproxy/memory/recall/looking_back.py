@@ -25,6 +25,8 @@ MOST_CHARACTERS = 3400
 """Once this much is chosen, no further passage is."""
 MIN_CHANCE_FOR_A_FACT, MIN_BEARING_FOR_A_FACT = 0.3, 0.55
 """Either is enough."""
+MIN_CHANCE_FOR_AN_OPEN_FACT = 0.15
+"""For one that is not private, or is on the same matter as the prompt."""
 MOST_FACTS = 1
 MIN_CHANCE_OF_REUSE = 0.2
 """Below this, no long answer is sent."""
@@ -182,7 +184,9 @@ def _add_facts(draft: Draft, facts: FoundFacts, unless_in: Container[int | None]
     for fact, note in facts.ranked[:MOST_FACTS]:
         is_timely = fact.current or fact.ended == "expired" or draft.prompt.about_past
         comes_anyway = fact.message and fact.message in unless_in
-        fits = note.chance >= MIN_CHANCE_FOR_A_FACT or note.bearing >= MIN_BEARING_FOR_A_FACT
+        is_open = fact.matter in ("", draft.prompt.reading.matter)
+        least = MIN_CHANCE_FOR_AN_OPEN_FACT if is_open else MIN_CHANCE_FOR_A_FACT
+        fits = note.chance >= least or note.bearing >= MIN_BEARING_FOR_A_FACT
         if fits and is_timely and not comes_anyway:
             draft.add_fact(fact, ANSWERS)
     for hit in facts.saved_by_sites[:1]:
