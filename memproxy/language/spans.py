@@ -66,7 +66,12 @@ def marked_runs(
             ends = _at_pauses(
                 [float(lasts[word[-2:]].max()) for word in words], pauses[1:], COST_TO_END
             )
-            for first, last in _likeliest_notes(inside, begins, ends, cost):
+            notes = _likeliest_notes(inside, begins, ends, cost)
+            firsts_of_notes = {first for first, _ in notes}
+            for first, last in notes:
+                is_one_word_short = not pauses[last + 1] and pauses[last + 2]
+                if is_one_word_short and last + 1 not in firsts_of_notes:
+                    last += 1
                 yield words[first][0], words[last][-1]
 
 

@@ -15,8 +15,6 @@ MIN_CHANCE_TO_BEGIN = 0.1
 MIN_CHANCE = 0.05
 """Once one note has passed. The receiving model judges relevance far better than we do."""
 MIN_CHANCE_FOR_A_TASK = 0.3
-MIN_CHANCE_TO_OVERTAKE = 0.12
-"""It is low, as an outdated note misleads and a missing one only fails to help."""
 LONGEST_BARE_REQUEST = 200
 """In characters. A longer one brings its own context, as does one with a mention, and a task needs
 none, so for those a note has to be on their subject too."""
@@ -76,7 +74,7 @@ def _add(
     draft: Draft, found: FoundFacts, notes: list[tuple[FactRecord, NoteMatch]], most: int
 ) -> None:
     """One that was sent before takes its place too, or each turn would scrape a little lower."""
-    later = later_words(draft.db, found, MIN_CHANCE_TO_OVERTAKE) if notes else {}
+    later = later_words(draft.db, found) if notes else {}
     may_go = {fact.id for fact, note in found.ranked if _is_discreet(draft, fact, note)}
     for fact, _ in notes:
         while fact.id in later:

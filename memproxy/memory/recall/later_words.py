@@ -12,20 +12,26 @@ from memproxy.memory.recall.fact_search import FoundFacts
 from memproxy.store.records import FactRecord
 from memproxy.store.store import Transaction
 
+COST_OF_MISLEADING = 4.0
+"""How much worse it is to send an outdated note than to leave out a useful one."""
+MIN_CHANCE_TO_OVERTAKE = 0.03
 MOST_CHECKED = 10
 """The likeliest notes for the request. No others would be sent."""
-MIN_SHARE_OF_ITS_CHANCE = 0.5
+MIN_SHARE_OF_ITS_CHANCE = 0.4
 """A later note that is of much less use for the request cannot stand in for the older."""
 MIN_LIKENESS = 0.35
 """Of two notes' bearings. A pair with less is not weighed."""
 
 
-def later_words(db: Transaction, found: FoundFacts, least: float) -> dict[int, FactRecord]:
-    """By a fact's id, the note that has overtaken it, with at `least` that chance."""
+def later_words(db: Transaction, found: FoundFacts) -> dict[int, FactRecord]:
+    """By a fact's id, the note that has overtaken it. The less a fact would help, the less is lost
+    by a mistake, and so the less certain that has to be."""
+    helps = {fact.id: note.chance for fact, note in found.ranked}
     likely = [
         (chance, older.id, later)
         for older, later, signs in pairs(db, found)
-        if (chance := chance_of_overtaking(signs)) >= least
+        if (chance := chance_of_overtaking(signs)) * COST_OF_MISLEADING >= helps[older.id]
+        and chance >= MIN_CHANCE_TO_OVERTAKE
     ]
     return {older: later for _, older, later in sorted(likely, key=lambda each: each[0])}
 

@@ -30,7 +30,6 @@ MIN_CHANCE_FOR_AN_OPEN_FACT = 0.15
 MOST_FACTS = 1
 MIN_CHANCE_OF_REUSE = 0.2
 """Below this, no long answer is sent."""
-MIN_CHANCE_TO_DROP_A_MESSAGE = 0.2
 MOST_CHATS_IN_RECAP = 30
 _LONGEST_BARE_QUESTION = 60
 _MOST_REPEATS = 4
@@ -42,7 +41,7 @@ AT_THAT_TIME, ANSWERS = "said at that time", "answers the question"
 def add_passages(draft: Draft, hits: list[Hit], facts: FoundFacts) -> None:
     """`hits` are best first."""
     chances = {fact.id: note.chance for fact, note in facts.ranked}
-    draft.overtaken |= later_words(draft.db, facts, MIN_CHANCE_TO_DROP_A_MESSAGE).keys()
+    draft.overtaken |= later_words(draft.db, facts).keys()
     hits = [hit for hit in hits if hit.exact or not _is_one_word(hit)]
     hits = [hit for hit in hits[:_MOST_REPEATS] if _is_new(draft, hit)] + hits[_MOST_REPEATS:]
     if all(hit.strength < MIN_STRENGTH_OF_BEST for hit in hits):
@@ -134,7 +133,8 @@ def _is_wanted(
     if draft.policy.matters(message) - matters:
         is_near_best = hit.score >= best - MAX_SCORE_BELOW_BEST_IF_PRIVATE
         is_meant = hit.score == best and hit.signs["words nearby"] >= MIN_WORDS_IF_PRIVATE
-        return is_meant or (is_near_best and hit.strength >= MIN_STRENGTH_IF_PRIVATE)
+        is_close = is_near_best and hit.strength >= MIN_STRENGTH_IF_PRIVATE
+        return prompt.looks_back and (is_meant or is_close)
     if prompt.about_past:
         return True
     facts = draft.db.facts.of_messages([question.id])
