@@ -144,8 +144,8 @@ def _keys_decide(statement: Statement, fact: FactRecord) -> bool:
 
 
 def _may_replace(statement: Statement, fact: FactRecord, source: FactSource) -> bool:
-    """Without a word of change, only a like statement does. A choice in another chat has to be on
-    the same subject."""
+    """Without a word of change, only a like statement does, and tastes stand side by side. A choice
+    in another chat has to be on the same subject."""
     if fact.kind in INSTRUCTIONS and statement.kind not in INSTRUCTIONS:
         return False
     if fact.conversation_ext == source.conversation_ext:
@@ -154,7 +154,7 @@ def _may_replace(statement: Statement, fact: FactRecord, source: FactSource) -> 
         return not set(terms_of(statement.text)).isdisjoint(terms_of(fact.text))
     if statement.is_change or (fact.is_change and fact.said_at > source.said_at):
         return True
-    return statement.kind == fact.kind and not referent_of(statement.text)
+    return statement.kind == fact.kind != "taste" and not referent_of(statement.text)
 
 
 def _is_too_vital(fact: FactRecord, statement: Statement) -> bool:

@@ -15,6 +15,7 @@ MIN_CHANCE_TO_BEGIN = 0.1
 MIN_CHANCE = 0.05
 """Once one note has passed. The receiving model judges relevance far better than we do."""
 MIN_CHANCE_FOR_A_TASK = 0.3
+MIN_CHANCE_TO_OVERTAKE = 0.05
 LONGEST_BARE_REQUEST = 200
 """In characters. A longer one brings its own context, as does one with a mention, and a task needs
 none, so for those a note has to be on their subject too."""
@@ -27,8 +28,7 @@ MIN_FIT_OF_A_RULE = 0.4
 """Its bearing and its likeness together."""
 MIN_LIKENESS_OF_A_RULE = 0.18
 MIN_CHANCE_OF_A_RULE = 0.03
-MIN_BEARING_OF_HEALTH, MIN_BEARING_OF_HEALTH_IF_HINTED = 0.36, 0.3
-MIN_HINT_OF_HEALTH = 0.02
+MIN_BEARING_OF_HEALTH = 0.41
 MIN_HINT_OF_A_MATTER = 0.15
 MIN_BEARING_IF_UNHINTED = 0.6
 """With this much, a request is on a private note though it does not sound private itself."""
@@ -74,7 +74,7 @@ def _add(
     draft: Draft, found: FoundFacts, notes: list[tuple[FactRecord, NoteMatch]], most: int
 ) -> None:
     """One that was sent before takes its place too, or each turn would scrape a little lower."""
-    later = later_words(draft.db, found) if notes else {}
+    later = later_words(draft.db, found, MIN_CHANCE_TO_OVERTAKE) if notes else {}
     may_go = {fact.id for fact, note in found.ranked if _is_discreet(draft, fact, note)}
     for fact, _ in notes:
         while fact.id in later:
@@ -110,6 +110,4 @@ def _is_discreet(draft: Draft, fact: FactRecord, note: NoteMatch) -> bool:
     if is_on_it or (note.bearing >= MIN_BEARING_IF_UNHINTED and fact.matter != "health"):
         return note.chance >= MIN_CHANCE_FOR_A_TASK
     is_a_condition = fact.matter == "health" and fact.kind in (*SAFETY_KINDS, "family", "pet")
-    is_hinted = reading.matters.get("health", 0) >= MIN_HINT_OF_HEALTH
-    least = MIN_BEARING_OF_HEALTH_IF_HINTED if is_hinted else MIN_BEARING_OF_HEALTH
-    return is_a_condition and note.bearing >= least
+    return is_a_condition and note.bearing >= MIN_BEARING_OF_HEALTH

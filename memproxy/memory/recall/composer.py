@@ -20,7 +20,7 @@ from memproxy.times import DAY
 RESUMED_AFTER = 2 * DAY
 MIN_CHANCE_OF_LOOKING_BACK = 0.01
 """Below this, past messages are not even searched."""
-MIN_CHANCE_OF_AN_ANSWER = 0.25
+MIN_CHANCE_OF_AN_ANSWER = 0.04
 MIN_CHANCE_OF_WHOLE_PICTURE = 0.5
 _SURELY_A_LOOK_BACK = 0.9
 _PLACES_KEPT_FOR_PROFILE = 4

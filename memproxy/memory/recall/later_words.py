@@ -14,7 +14,6 @@ from memproxy.store.store import Transaction
 
 COST_OF_MISLEADING = 4.0
 """How much worse it is to send an outdated note than to leave out a useful one."""
-MIN_CHANCE_TO_OVERTAKE = 0.03
 MOST_CHECKED = 10
 """The likeliest notes for the request. No others would be sent."""
 MIN_SHARE_OF_ITS_CHANCE = 0.4
@@ -23,15 +22,15 @@ MIN_LIKENESS = 0.35
 """Of two notes' bearings. A pair with less is not weighed."""
 
 
-def later_words(db: Transaction, found: FoundFacts) -> dict[int, FactRecord]:
-    """By a fact's id, the note that has overtaken it. The less a fact would help, the less is lost
-    by a mistake, and so the less certain that has to be."""
+def later_words(db: Transaction, found: FoundFacts, least: float) -> dict[int, FactRecord]:
+    """By a fact's id, the note that has overtaken it, with at `least` that chance. The more a fact
+    would help, the more certain that has to be."""
     helps = {fact.id: note.chance for fact, note in found.ranked}
     likely = [
         (chance, older.id, later)
         for older, later, signs in pairs(db, found)
         if (chance := chance_of_overtaking(signs)) * COST_OF_MISLEADING >= helps[older.id]
-        and chance >= MIN_CHANCE_TO_OVERTAKE
+        and chance >= least
     ]
     return {older: later for _, older, later in sorted(likely, key=lambda each: each[0])}
 
@@ -49,8 +48,7 @@ def pairs(db: Transaction, found: FoundFacts) -> Iterator[tuple[FactRecord, Fact
         likeness = {
             older: alike
             for older in checked
-            if later.current
-            and older.said_at < later.said_at
+            if _may_follow(later, older)
             and match.chance >= MIN_SHARE_OF_ITS_CHANCE * notes[older].chance
             and (alike := float(found.bearings[older.id] @ found.bearings[later.id]))
             >= MIN_LIKENESS
@@ -71,6 +69,12 @@ def pairs(db: Transaction, found: FoundFacts) -> Iterator[tuple[FactRecord, Fact
                 "share a word": not terms(older).isdisjoint(terms(later)),
             }
             yield older, later, signs
+
+
+def _may_follow(later: FactRecord, older: FactRecord) -> bool:
+    """Without a word of change, a taste stands beside whatever is said later."""
+    is_later = later.current and older.said_at < later.said_at
+    return is_later and (later.is_change or older.kind != "taste")
 
 
 def _may_be_overtaken(fact: FactRecord) -> bool:

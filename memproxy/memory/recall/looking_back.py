@@ -30,6 +30,8 @@ MIN_CHANCE_FOR_AN_OPEN_FACT = 0.15
 MOST_FACTS = 1
 MIN_CHANCE_OF_REUSE = 0.2
 """Below this, no long answer is sent."""
+MIN_CHANCE_TO_OVERTAKE_A_MESSAGE = 0.2
+"""It is higher than for advice, as a look back may be after the older words."""
 MOST_CHATS_IN_RECAP = 30
 _LONGEST_BARE_QUESTION = 60
 _MOST_REPEATS = 4
@@ -41,7 +43,7 @@ AT_THAT_TIME, ANSWERS = "said at that time", "answers the question"
 def add_passages(draft: Draft, hits: list[Hit], facts: FoundFacts) -> None:
     """`hits` are best first."""
     chances = {fact.id: note.chance for fact, note in facts.ranked}
-    draft.overtaken |= later_words(draft.db, facts).keys()
+    draft.overtaken |= later_words(draft.db, facts, MIN_CHANCE_TO_OVERTAKE_A_MESSAGE).keys()
     hits = [hit for hit in hits if hit.exact or not _is_one_word(hit)]
     hits = [hit for hit in hits[:_MOST_REPEATS] if _is_new(draft, hit)] + hits[_MOST_REPEATS:]
     if all(hit.strength < MIN_STRENGTH_OF_BEST for hit in hits):
