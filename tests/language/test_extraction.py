@@ -124,6 +124,15 @@ def read(text):
             "My favourite colour is blue. My second favourite is green.",
             {"favorite_color": "blue", "favorite_color.2": "green"},
         ),
+        ("请记住备用钥匙在门垫下面", {"note": "备用钥匙在门垫下面"}),
+        ("A cake without nuts please, I'm allergic", {"allergy": "nuts"}),
+        ("You are a chef. I'm allergic to nuts. I am a pirate.", {"allergy": "nuts"}),
+        (
+            "About me:\n- Name: Ana\n- Location: Porto\n- Allergies: none\n- Diet: vegan",
+            {"name": "Ana", "home": "Porto", "diet": "vegan"},
+        ),
+        ("I love tea. Plan a steak dinner.", {"likes": "tea"}),
+        ("我是说第二个。我有一个列表，怎么排序", {}),
     ],
 )
 def test_statements_give_facts(text, facts):
@@ -170,7 +179,7 @@ def test_values_have_types_and_contact_details_are_sensitive(text, kind, sensiti
         "As a doctor, explain what a fever is.",
         "I like the second option. I don't like the ending, change it.",
         "I prefer the latter. I love the idea but it's too long.",
-        "My printer won't connect. My computer is slow.",
+        "My printer won't connect.",
         "I have a cube with side 3. What's its volume?",
         "We live in a society that values speed.",
         "如果我是素食主义者，我该吃什么？",
@@ -240,15 +249,7 @@ def test_each_sentence_to_keep_has_its_own_key():
     ("text", "facts"),
     [
         ("我在星河科技做后端开发", {"employer": "星河科技"}),
-        ("请记住备用钥匙在门垫下面", {"note": "备用钥匙在门垫下面"}),
-        ("A cake without nuts please, I'm allergic", {"allergy": "nuts"}),
-        ("You are a chef. I'm allergic to nuts. I am a pirate.", {"allergy": "nuts"}),
-        (
-            "About me:\n- Name: Ana\n- Location: Porto\n- Allergies: none\n- Diet: vegan",
-            {"name": "Ana", "home": "Porto", "diet": "vegan"},
-        ),
-        ("I love tea. Plan a steak dinner.", {"likes": "tea"}),
-        ("我是说第二个。我有一个列表，怎么排序", {}),
+        ("My printer won't connect. My computer is slow.", {}),
         ("I have a race condition in my code", {}),
     ],
 )

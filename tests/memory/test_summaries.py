@@ -57,7 +57,7 @@ def test_one_is_made_every_twenty_messages_and_when_idle_and_is_recalled(memory)
     for number in range(10):
         assert not number or written(chat) is None
         chat.say(
-            f"Tell me about topic{number} please now",
+            f"What is the definition of topic{number} in biology?",
             f"Topic{number} concerns matter{number} entirely.",
         )
     assert "topic9" in written(chat).lower()

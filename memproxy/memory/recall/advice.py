@@ -7,12 +7,12 @@ from memproxy.memory.recall.fact_search import FoundFacts
 from memproxy.memory.recall.later_words import later_words
 from memproxy.store.records import FactRecord
 
-MOST_NOTES = 7
+MOST_NOTES = 8
 """Allergies and diets come on top, however many there are."""
 MIN_CHANCE_OF_ADVICE = 0.5
 """A prompt with less is a self-contained task or a remark, and gets one note at most."""
 MIN_CHANCE_TO_BEGIN = 0.1
-MIN_CHANCE = 0.05
+MIN_CHANCE = 0.04
 """Once one note has passed. The receiving model judges relevance far better than we do."""
 MIN_CHANCE_FOR_A_TASK = 0.3
 MIN_CHANCE_TO_OVERTAKE = 0.05
@@ -24,6 +24,8 @@ MIN_BEARING_OFF_THE_SUBJECT = 0.6
 """This much does in place of that."""
 MIN_BEARING_FOR_SAFETY = 0.3
 MIN_BEARING_FOR_SAFETY_IN_A_TASK = 0.4
+MORE_LEEWAY_ONCE_ONE_BEARS = 0.1
+"""A list of allergies that lacks one reads as if that were safe."""
 MIN_FIT_OF_A_RULE = 0.4
 """Its bearing and its likeness together."""
 MIN_LIKENESS_OF_A_RULE = 0.18
@@ -40,8 +42,10 @@ BEARS, SAFETY = "bears on the request", "may matter for safety"
 def add_for_safety(draft: Draft, found: FoundFacts) -> None:
     may_want_advice = draft.prompt.chance("advice") >= MIN_CHANCE_OF_ADVICE / 2
     least = MIN_BEARING_FOR_SAFETY if may_want_advice else MIN_BEARING_FOR_SAFETY_IN_A_TASK
-    for fact, note in found.ranked:
-        if fact.current and fact.kind in ("allergy", "diet") and note.bearing >= least:
+    vital = [(f, note) for f, note in found.ranked if f.current and f.kind in ("allergy", "diet")]
+    one_bears = any(note.bearing >= least for _, note in vital)
+    for fact, note in vital:
+        if one_bears and note.bearing >= least - MORE_LEEWAY_ONCE_ONE_BEARS:
             draft.add_fact(fact, SAFETY)
 
 

@@ -11,7 +11,7 @@ from memproxy.store.store import Transaction
 
 BY_BEARING, BY_MEANING, BY_KEYWORD, BY_MESSAGE, OF_EACH_SAFETY_KIND = 24, 8, 8, 12, 20
 """How many candidates each search gives."""
-MIN_BEARING_IF_VITAL = 0.25
+MIN_BEARING_IF_VITAL = 0.2
 """An allergy, a diet or a condition with this much is a candidate, however many others are."""
 
 

@@ -14,6 +14,8 @@ from memproxy.store.store import Transaction
 
 COST_OF_MISLEADING = 4.0
 """How much worse it is to send an outdated note than to leave out a useful one."""
+MIN_CHANCE_IF_EXPIRED = 0.05
+"""It is low, as a date that has passed is of little use beside later news on its subject."""
 MOST_CHECKED = 10
 """The likeliest notes for the request. No others would be sent."""
 MIN_SHARE_OF_ITS_CHANCE = 0.4
@@ -26,13 +28,13 @@ def later_words(db: Transaction, found: FoundFacts, least: float) -> dict[int, F
     """By a fact's id, the note that has overtaken it, with at `least` that chance. The more a fact
     would help, the more certain that has to be."""
     helps = {fact.id: note.chance for fact, note in found.ranked}
-    likely = [
-        (chance, older.id, later)
-        for older, later, signs in pairs(db, found)
-        if (chance := chance_of_overtaking(signs)) * COST_OF_MISLEADING >= helps[older.id]
-        and chance >= least
-    ]
-    return {older: later for _, older, later in sorted(likely, key=lambda each: each[0])}
+    weighed = [(chance_of_overtaking(signs), old, new) for old, new, signs in pairs(db, found)]
+    instead = {}
+    for chance, older, later in sorted(weighed, key=lambda each: each[0]):
+        needed = max(least, helps[older.id] / COST_OF_MISLEADING)
+        if chance >= (needed if older.current else MIN_CHANCE_IF_EXPIRED):
+            instead[older.id] = later
+    return instead
 
 
 def pairs(db: Transaction, found: FoundFacts) -> Iterator[tuple[FactRecord, FactRecord, Signs]]:
@@ -72,9 +74,9 @@ def pairs(db: Transaction, found: FoundFacts) -> Iterator[tuple[FactRecord, Fact
 
 
 def _may_follow(later: FactRecord, older: FactRecord) -> bool:
-    """Without a word of change, a taste stands beside whatever is said later."""
+    """Tastes all bear alike, so for those that is no sign unless a change was suspected."""
     is_later = later.current and older.said_at < later.said_at
-    return is_later and (later.is_change or older.kind != "taste")
+    return is_later and (older.kind != "taste" or older.revised_by == later.uid)
 
 
 def _may_be_overtaken(fact: FactRecord) -> bool:

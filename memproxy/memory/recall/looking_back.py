@@ -60,7 +60,7 @@ def add_passages(draft: Draft, hits: list[Hit], facts: FoundFacts) -> None:
         if hit.score < best - MAX_SCORE_BELOW_BEST and not hit.exact:
             continue
         if passage.summary:  # a chat's summary adds little to the chat's own words
-            if passage.conversation not in quoted:
+            if passage.conversation not in quoted and draft.prompt.looks_back:
                 draft.add_summary(hit)
         elif passage.message not in seen and (message := draft.db.messages.get(passage.message)):
             seen.add(message.id)
