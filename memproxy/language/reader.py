@@ -23,6 +23,8 @@ __all__ = ["Meaning", "Note", "Reader", "Reading", "Vectors", "reader_version"]
 MOST_CHARACTERS_AT_START, MOST_CHARACTERS_AT_END = 3000, 600
 """The middle of a longer message is a paste, and is not read."""
 MIN_CHANCE_OF_A_WISH = 0.7
+MIN_CHANCE_OF_A_WISH_TO_ERASE, MIN_CHANCE_OF_A_SECRET = 0.78, 0.6
+"""A message is off the record if it surely asks for that or for forgetting, and mostly for that."""
 
 _WINDOW_TOKENS = 190
 _OPENING_TOKENS = 24
@@ -64,7 +66,8 @@ class Reading:
 
     @property
     def is_off_record(self) -> bool:
-        return self.wants["secret"] >= MIN_CHANCE_OF_A_WISH
+        secret, either = self.wants["secret"], self.wants["secret"] + self.wants["forget"]
+        return either >= MIN_CHANCE_OF_A_WISH_TO_ERASE and secret >= MIN_CHANCE_OF_A_SECRET
 
     @property
     def asks_to_forget(self) -> bool:

@@ -70,6 +70,11 @@ def test_a_private_note_that_is_mention_only_can_still_be_named(memory):
     assert "lithium" not in str(memory.page.suggest("claude", None, "private"))
 
 
+def test_a_plea_not_to_forget_erases_nothing(memory):
+    tell(memory, "Don't forget this: I bought plums.")
+    assert on_disk(memory.store.home.path, "plums") != []
+
+
 @pytest.mark.parametrize(
     "text",
     [

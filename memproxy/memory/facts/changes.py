@@ -14,7 +14,7 @@ from memproxy.store.store import Transaction
 
 MIN_CHANCE_TO_REPLACE = 0.75
 MIN_CHANCE_TO_DOUBT = 0.35
-"""Between the two, both facts stay, and the older is never sent without the newer."""
+"""Between the two, both facts stay, and recall weighs them again for each request."""
 MIN_CHANCE_TO_TAKE_A_SLOT = 0.3
 """A second job or home takes the place of the first unless the reader gives that less."""
 MOST_COMPARED, MOST_COMPARED_WITH_A_CHANGE = 2, 4

@@ -123,7 +123,7 @@ export async function review(space) {
   const cards = [
     requests.length > 0 && card(["Asked to forget", badge(requests.length)], hint("These are withheld already. A site's script could ask too, so only you can erase them."), rows(requests, drawRequest)),
     waiting.conflicts.length > 0 &&
-      card(["Which is true?", badge(waiting.totals.conflicts)], hint("Until you choose, the older is never sent without the newer."), rows(waiting.conflicts, drawConflict)),
+      card(["Which is true?", badge(waiting.totals.conflicts)], hint("Until you choose, a message that both bear on is sent the newer."), rows(waiting.conflicts, drawConflict)),
     ...Object.keys(GROUPS).map((name) => waiting[name].length > 0 && drawGroup(name, waiting[name], waiting.totals[name])),
   ].filter(Boolean);
   return [intro("Review", "Memory works without this. Look in when you like."), ...(cards.length ? cards : [card("", hint("Nothing is waiting. New facts show here as you chat, and after an import."))])];
