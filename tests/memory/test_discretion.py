@@ -1,10 +1,14 @@
 """What is confided, withheld or forgotten does not leave by a side road."""
 
 import time
+from contextlib import closing
 
 import pytest
 
 from memproxy.errors import MemproxyError
+from memproxy.home import Home
+from memproxy.memory import Memory
+from memproxy.settings import Settings
 from memproxy.times import DAY
 from tests.memory.talk import Chat, ask, on_disk, tell
 
@@ -70,9 +74,10 @@ def test_a_private_note_that_is_mention_only_can_still_be_named(memory):
     assert "lithium" not in str(memory.page.suggest("claude", None, "private"))
 
 
-def test_a_plea_not_to_forget_erases_nothing(memory):
-    tell(memory, "Don't forget this: I bought plums.")
-    assert on_disk(memory.store.home.path, "plums") != []
+def test_a_plea_not_to_forget_erases_nothing(home):
+    with closing(Memory(Home(home), Settings())) as memory:
+        tell(memory, "Don't forget this: I bought plums.")
+    assert on_disk(home, "plums") != []
 
 
 @pytest.mark.parametrize(
