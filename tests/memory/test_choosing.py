@@ -8,6 +8,7 @@ import pytest
 from memproxy import block
 from memproxy.errors import MemproxyError, NotFoundError
 from memproxy.memory.capture.archive import Arrival, Batch
+from memproxy.memory.facts import changes
 from memproxy.model import Conversation, Message
 from memproxy.times import DAY
 from tests.memory.talk import Chat, ask, tell
@@ -85,6 +86,23 @@ def test_what_was_revised_never_goes_without_its_outcome(memory):
     chat.say("no, 25. final", "25 a seat it is.")
     for prompt in "what did i settle on?", "what price per seat did i decide on":
         assert "25" in ask(memory, prompt)
+
+
+def test_a_change_that_was_missed_when_it_was_said_is_seen_at_recall(memory, monkeypatch):
+    monkeypatch.setattr(changes, "MIN_CHANCE_TO_REPLACE", 2)
+    tell(memory, "we run mysql 5.7 at work, how do i do window functions")
+    tell(memory, "we finally migrated the work db to postgres btw. vacuum settings?")
+    assert len(memory.facts.find()) == 2
+    block = ask(memory, "write me a query for duplicate emails in the work db")
+    assert ("postgres" in block, "mysql" in block) == (True, False)
+
+
+def test_like_tastes_all_go(memory):
+    tell(memory, "i can't stand coriander, whats a sub in salsa")
+    tell(memory, "i dont like blue cheese either lol")
+    block = ask(memory, "dinner idea for tonight")
+    assert "coriander" in block
+    assert "blue cheese" in block
 
 
 def test_the_option_that_was_picked_comes_by_name(memory):
