@@ -50,52 +50,53 @@ def add_for_safety(draft: Draft, found: FoundFacts) -> None:
 
 
 def add_notes(draft: Draft, found: FoundFacts, has_mentions: bool) -> None:
+    discreet = {fact.id for fact, note in found.ranked if _is_discreet(draft, fact, note)}
     for fact, note in found.ranked[:2]:
-        if note.chance >= MIN_CHANCE_FOR_A_TASK and not _is_discreet(draft, fact, note):
+        if note.chance >= MIN_CHANCE_FOR_A_TASK and fact.id not in discreet:
             draft.hold_back(fact)
     ranked = [
         (fact, note)
         for fact, note in found.ranked
-        if fact.current and _is_discreet(draft, fact, note) and not draft.chosen.holds(fact)
+        if fact.current and fact.id in discreet and not draft.chosen.holds(fact)
     ]
     rules = [p for p in ranked if _is_rule_on_it(*p) and p[0].id not in draft.in_profile][:1]
     if draft.prompt.chance("advice") < MIN_CHANCE_OF_ADVICE:
         best = [pair for pair in ranked[:1] if pair[1].chance >= MIN_CHANCE_FOR_A_TASK]
         sure = [pair for pair in best + rules if pair[0].is_sure and _clearly_bears(pair[1])]
-        _add(draft, found, sure, most=1)
+        _add(draft, found, sure, discreet, most=1)
         return
     begins = ranked and ranked[0][1].chance >= MIN_CHANCE_TO_BEGIN
     if has_mentions or len(draft.prompt.text) > LONGEST_BARE_REQUEST:
         begins = begins and any(_clearly_bears(note) for _, note in ranked[:2])
     likely = [pair for pair in ranked if begins and pair[1].chance >= MIN_CHANCE]
-    _add(draft, found, likely[:2] + rules + likely[2:], MOST_NOTES)
+    _add(draft, found, likely[:2] + rules + likely[2:], discreet, MOST_NOTES)
     for hit, least in zip(found.saved_by_sites, MIN_STRENGTHS_OF_SAVED, strict=False):
         if hit.strength >= least:
             draft.add_summary(hit)
 
 
 def _add(
-    draft: Draft, found: FoundFacts, notes: list[tuple[FactRecord, NoteMatch]], most: int
+    draft: Draft,
+    found: FoundFacts,
+    notes: list[tuple[FactRecord, NoteMatch]],
+    discreet: set[int],
+    most: int,
 ) -> None:
     """One that was sent before takes its place too, or each turn would scrape a little lower."""
     later = later_words(draft.db, found, MIN_CHANCE_TO_OVERTAKE) if notes else {}
-    may_go = {fact.id for fact, note in found.ranked if _is_discreet(draft, fact, note)}
     for fact, _ in notes:
         while fact.id in later:
             draft.overtaken.add(fact.id)
             fact = later[fact.id]
-        if most and fact.id in may_go and not draft.chosen.holds(fact):
+        if most and fact.id in discreet and not draft.chosen.holds(fact):
             took_a_place = draft.is_there(fact) or draft.add_fact(fact, BEARS)
             if took_a_place and fact.id not in draft.in_profile:
                 most -= 1
 
 
 def _clearly_bears(note: NoteMatch) -> bool:
-    return _is_on_subject(note) or note.bearing >= MIN_BEARING_OFF_THE_SUBJECT
-
-
-def _is_on_subject(note: NoteMatch) -> bool:
-    return max(note.signs["meaning"], note.source_level) >= MIN_LIKENESS_OF_SUBJECT
+    is_on_subject = max(note.signs["meaning"], note.source_level) >= MIN_LIKENESS_OF_SUBJECT
+    return is_on_subject or note.bearing >= MIN_BEARING_OFF_THE_SUBJECT
 
 
 def _is_rule_on_it(fact: FactRecord, note: NoteMatch) -> bool:

@@ -72,7 +72,7 @@ def _add_found(draft: Draft, places_kept: int, has_mentions: bool) -> None:
     db, prompt, request = draft.db, draft.prompt, draft.request
     facts, hits = search_facts(db, request.scope, request.query), []
     if prompt.reading.want != "resume":
-        draft.chances = {fact.id: note.chance for fact, note in facts.ranked}
+        draft.chances = facts.chances
     may_look_back = prompt.chance(*LOOKING_BACK) >= MIN_CHANCE_OF_LOOKING_BACK
     is_short = len(prompt.text) <= advice.LONGEST_BARE_REQUEST
     has_identifier = prompt.identifiers and (is_short or prompt.reading.want != "task")

@@ -1,6 +1,7 @@
 """Gathers the facts that may bear on a prompt, and has them ranked."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from memproxy.language.ranking import SAFETY_KINDS, Hit, NoteMatch, rank_notes
 from memproxy.memory.recall.hits import Query, Shelf
@@ -22,6 +23,11 @@ class FoundFacts:
     bearings: dict[int, Vectors]
     saved_by_sites: list[Hit]
     """Lines of the memories that sites saved themselves, the strongest first."""
+
+    @cached_property
+    def chances(self) -> dict[int, float]:
+        """By a fact's id, the chance that it would change the answer."""
+        return {fact.id: note.chance for fact, note in self.ranked}
 
 
 def search_facts(db: Transaction, scope: int, query: Query) -> FoundFacts:

@@ -27,11 +27,10 @@ MIN_LIKENESS = 0.35
 def later_words(db: Transaction, found: FoundFacts, least: float) -> dict[int, FactRecord]:
     """By a fact's id, the note that has overtaken it, with at `least` that chance. The more a fact
     would help, the more certain that has to be."""
-    helps = {fact.id: note.chance for fact, note in found.ranked}
     weighed = [(chance_of_overtaking(signs), old, new) for old, new, signs in pairs(db, found)]
     instead = {}
     for chance, older, later in sorted(weighed, key=lambda each: each[0]):
-        needed = max(least, helps[older.id] / COST_OF_MISLEADING)
+        needed = max(least, found.chances[older.id] / COST_OF_MISLEADING)
         if chance >= (needed if older.current else MIN_CHANCE_IF_EXPIRED):
             instead[older.id] = later
     return instead

@@ -42,7 +42,6 @@ AT_THAT_TIME, ANSWERS = "said at that time", "answers the question"
 
 def add_passages(draft: Draft, hits: list[Hit], facts: FoundFacts) -> None:
     """`hits` are best first."""
-    chances = {fact.id: note.chance for fact, note in facts.ranked}
     draft.overtaken |= later_words(draft.db, facts, MIN_CHANCE_TO_OVERTAKE_A_MESSAGE).keys()
     hits = [hit for hit in hits if hit.exact or not _is_one_word(hit)]
     hits = [hit for hit in hits[:_MOST_REPEATS] if _is_new(draft, hit)] + hits[_MOST_REPEATS:]
@@ -65,10 +64,10 @@ def add_passages(draft: Draft, hits: list[Hit], facts: FoundFacts) -> None:
         elif passage.message not in seen and (message := draft.db.messages.get(passage.message)):
             seen.add(message.id)
             if _is_wanted(draft, hit, message, best, matters) and _add(draft, hit, message):
-                _add_decision(draft, message, chances, always=not quoted)
+                _add_decision(draft, message, facts.chances, always=not quoted)
                 quoted.add(passage.conversation)
             else:
-                _add_facts_instead(draft, message, chances)
+                _add_facts_instead(draft, message, facts.chances)
         if len(quoted) == 1:
             _add_facts(draft, facts, unless_in=likely_sent)
     _add_facts(draft, facts)

@@ -31,7 +31,7 @@ def add_state(draft: Draft, hits: list[Hit], facts: FoundFacts) -> None:
     on_subject = bool(chats)
     if not (chats := chats or latest_chats(draft, _site_named(draft))[:1]):
         return
-    chances = {fact.id: note.chance for fact, note in facts.ranked} if on_subject else {}
+    chances = facts.chances if on_subject else {}
     state = {fact for chat in chats for fact in _settled_in(draft, chat)}
     state |= {fact for fact, _ in facts.ranked if chances.get(fact.id, 0) >= MIN_CHANCE_FOR_A_FACT}
     ordered = sorted(
