@@ -8,6 +8,9 @@ from memproxy.block import count_tokens
 
 PASSAGE_TOKENS = 170
 """Under the model's 256, and small enough for ten passages to fit a block."""
+OPENING_TOKENS = 52
+LONG_ANSWER = 450
+"""In characters. A shorter answer is more of a remark than a piece of work."""
 
 _BREAKS = (re.compile(r"\n\s*\n"), re.compile(r"\n|[.!?]\s|[。！？]"), re.compile(r"[\s，；,]"))
 _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur|me)\b|我")
@@ -70,6 +73,14 @@ def cut(text: str) -> list[tuple[int, int]]:
             spans.append((start, stop))
         start = stop
     return spans
+
+
+def opening(passage: str) -> str:
+    """Enough of its beginning to tell what it is about."""
+    if (tokens := count_tokens(passage)) <= OPENING_TOKENS:
+        return passage
+    stop = len(passage) * OPENING_TOKENS // tokens
+    return passage[: max(passage.rfind(" ", stop * 3 // 4, stop), 0) or stop]
 
 
 def cut_lines(text: str) -> list[tuple[int, int]]:

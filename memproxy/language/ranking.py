@@ -13,7 +13,7 @@ from itertools import repeat
 from pathlib import Path
 
 from memproxy.language.labels import INSTRUCTIONS, LOOKING_BACK
-from memproxy.language.passages import PassageRecord, Trait
+from memproxy.language.passages import LONG_ANSWER, PassageRecord, Trait
 from memproxy.language.prompt import Prompt
 from memproxy.language.statement import Statement
 from memproxy.language.terms import terms_of
@@ -255,7 +255,7 @@ def _own_signs(hit: Hit, reuse: float) -> Signs:
 
 
 def is_long_answer(passage: PassageRecord) -> bool:
-    return bool(passage.traits & Trait.BY_ASSISTANT.value) and passage.stop > 450
+    return bool(passage.traits & Trait.BY_ASSISTANT.value) and passage.stop > LONG_ANSWER
 
 
 def _fused(hits: list[Hit]) -> dict[int, float]:

@@ -15,7 +15,7 @@ VITAL = tuple(
 )
 """Keys of facts that it could do harm to miss."""
 
-_REFERS_TO = " (re: "
+REFERS_TO = " (re: "
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _VALUE_TYPES = {
     "email": r"\S+@\S+\.\w+",
@@ -74,7 +74,7 @@ class Statement:
 
 def with_referent(statement: Statement, referent: str) -> Statement:
     """ "Go with the second" is another fact in each chat, so that is part of what it says."""
-    text = f"{statement.text}{_REFERS_TO}{referent})"
+    text = f"{statement.text}{REFERS_TO}{referent})"
     if not statement.family.startswith("note:"):
         return replace(statement, text=text)
     whole = note(text)
@@ -83,11 +83,11 @@ def with_referent(statement: Statement, referent: str) -> Statement:
 
 def own_words(text: str) -> str:
     """A fact's text without what it refers to."""
-    return text.partition(_REFERS_TO)[0]
+    return text.partition(REFERS_TO)[0]
 
 
 def referent_of(text: str) -> str:
-    return text.partition(_REFERS_TO)[2].removesuffix(")")
+    return text.partition(REFERS_TO)[2].removesuffix(")")
 
 
 def normal(value: str) -> str:

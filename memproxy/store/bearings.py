@@ -1,31 +1,19 @@
 """Each fact's bearing: the reader's vector that says which requests the fact matters to."""
 
-import threading
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-
-import numpy as np
 
 from memproxy.store.database import EACH, Connection, listed, meta
 from memproxy.store.embedders import Vectors
 from memproxy.store.index import pack, unpack
+from memproxy.store.scanning import Scanner
 from memproxy.store.table import Table
 
 
-@dataclass
-class _Loaded:
-    generation: str
-    upto: int = 0
-    facts: list[int] = field(default_factory=list)
-    blocks: list[Vectors] = field(default_factory=list)
-
-
-@dataclass
-class BearingCache:
-    """Each scope's bearings, in memory: they are searched exactly, for every send."""
-
-    scopes: dict[int, _Loaded] = field(default_factory=dict)
-    lock: threading.Lock = field(default_factory=threading.Lock)
+class BearingCache(Scanner):
+    def __init__(self) -> None:
+        super().__init__(
+            "SELECT id, fact, vector FROM bearings WHERE scope = ? AND id > ? ORDER BY id"
+        )
 
 
 class Bearings(Table):
@@ -48,22 +36,14 @@ class Bearings(Table):
 
     def nearest(self, scope: int, vector: Vectors, most: int, with_history: bool) -> list[int]:
         """Facts by how well their bearing fits a vector, best first."""
-        with self._cache.lock:
-            loaded = self._load(scope)
-            if not loaded.facts:
-                return []
-            misfits = -np.concatenate([block @ vector for block in loaded.blocks])
-        best = np.argpartition(misfits, min(64 * most, len(misfits) - 1))[: 64 * most]
-        order = best[np.argsort(misfits[best])]
-        found: dict[int, None] = {}
         query = """SELECT f.id FROM json_each(?) j CROSS JOIN facts f ON f.id = j.value
             WHERE current OR ?"""
-        for start in range(0, len(order), 4 * most):
-            some = listed(loaded.facts[place] for place in order[start : start + 4 * most])
-            found |= dict.fromkeys(self._column(query, some, with_history))
-            if len(found) >= most:
-                break
-        return list(found)[:most]
+
+        def wanted(facts: list[int]) -> list[int]:
+            return self._column(query, listed(facts), with_history)
+
+        generation = " ".join(meta(self._db, key) for key in ("vectors", "erasure", "reader"))
+        return self._cache.nearest(self._db, generation, scope, vector, most, wanted)
 
     def write(self, fact: int, text: str, vector: Vectors) -> None:
         """Nothing is written if the fact has lost or changed its text meanwhile."""
@@ -71,18 +51,3 @@ class Bearings(Table):
             SELECT id, scope, ? FROM facts WHERE id = ? AND text = ?"""
         if self._run(statement, pack(vector), fact, text):
             self._run("DELETE FROM unread_facts WHERE fact = ?", fact)
-
-    def _load(self, scope: int) -> _Loaded:
-        generation = " ".join(meta(self._db, key) for key in ("vectors", "erasure", "reader"))
-        loaded = self._cache.scopes.get(scope)
-        if loaded is None or loaded.generation != generation:
-            loaded = self._cache.scopes[scope] = _Loaded(generation)
-        query = "SELECT id, fact, vector FROM bearings WHERE scope = ? AND id > ? ORDER BY id"
-        if rows := self._db.execute(query, (scope, loaded.upto)).fetchall():
-            new = unpack([row["vector"] for row in rows])
-            if loaded.blocks and len(loaded.blocks[-1]) < 1024:
-                new = np.vstack([loaded.blocks.pop(), new])
-            loaded.blocks.append(new)
-            loaded.facts += [row["fact"] for row in rows]
-            loaded.upto = rows[-1]["id"]
-        return loaded

@@ -219,7 +219,7 @@ def _prepare(db: Connection) -> None:
     db.create_function("casefold", 1, lambda text: text and text.casefold(), deterministic=True)
     db.executescript(
         "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = FULL;"
-        "PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -8000;"
+        "PRAGMA journal_size_limit = 16777216;"
     )
 
 

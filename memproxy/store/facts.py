@@ -1,10 +1,10 @@
 """Facts. Only `memory.facts.history` adds them, or changes which are current."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Literal
 
-from memproxy.language.statement import UNKEYED, WHOLE_FAMILY, Statement
+from memproxy.language.statement import NOTE, REFERS_TO, UNKEYED, WHOLE_FAMILY, Statement
 from memproxy.store.database import EACH, insert, listed
 from memproxy.store.records import Ending, FactChoices, FactRecord, FactSource, MessageRecord
 from memproxy.store.table import Table
@@ -191,17 +191,20 @@ class Facts(Table):
 
     def of_kinds(self, scope: int, kinds: Iterable[str], most_of_each: int) -> list[FactRecord]:
         """Current facts, kind by kind, newest first."""
-        rest = "scope = ? AND kind = ? AND current ORDER BY said_at DESC, f.id LIMIT ?"
-        return [
-            fact
-            for kind in kinds
-            for fact in self._where(rest, scope, kind, most_of_each, index="facts_kind")
-        ]
+        return list(filter(None, map(self.get, self.ids_of_kinds(scope, kinds, most_of_each))))
 
     def ids_of_kinds(self, scope: int, kinds: Iterable[str], most_of_each: int) -> list[int]:
         query = """SELECT id FROM facts INDEXED BY facts_kind
-            WHERE scope = ? AND kind = ? AND current ORDER BY said_at DESC LIMIT ?"""
+            WHERE scope = ? AND kind = ? AND current ORDER BY said_at DESC, id LIMIT ?"""
         return [fact for kind in kinds for fact in self._column(query, scope, kind, most_of_each)]
+
+    def surest_of_kind(self, scope: int, kind: str, among_newest: int) -> Iterator[FactRecord]:
+        """First those with a key, then those that stand on their own, then those not in doubt.
+        Each is read only when it is asked for."""
+        query = f"""SELECT id FROM facts WHERE id IN {EACH}
+            ORDER BY key = ?, instr(text, ?) > 0, revised_by IS NOT NULL, said_at DESC, id"""
+        newest = listed(self.ids_of_kinds(scope, [kind], among_newest))
+        return filter(None, map(self.get, self._column(query, newest, NOTE, REFERS_TO)))
 
     def to_review(self, scope: int, group: ReviewGroup, most: int) -> tuple[list[FactRecord], int]:
         """The newest of a group, and how many it has in all."""

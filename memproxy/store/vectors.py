@@ -5,20 +5,19 @@ import secrets
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from dataclasses import dataclass
-
-import numpy as np
 
 from memproxy.errors import UnavailableError
 from memproxy.home import Home
 from memproxy.language.network.hub import download_through
+from memproxy.language.passages import LONG_ANSWER, opening
 from memproxy.settings import Settings
-from memproxy.store.database import EACH, Connection, Database, listed, meta, scalar, set_meta
+from memproxy.store.database import Connection, Database, column, listed, meta, scalar, set_meta
 from memproxy.store.embedders import Embedder, Vectors, load_embedder, model_name
 from memproxy.store.index import LARGE_BATCH, SMALL_BATCH, Index, pack, unpack
+from memproxy.store.scanning import Scanner
 from memproxy.store.worker import Worker
 
 UNINDEXED_IN_PROXY = 3000
@@ -32,16 +31,6 @@ SELECT p.id, p.shelf, p.message, p.fact, p.summary, p.start, p.stop
 FROM {} waiting JOIN passages p ON p.id = waiting.passage ORDER BY waiting.passage DESC LIMIT ?"""
 
 
-@dataclass
-class _Shelf:
-    """A shelf of facts, in memory. They match weakly, which is where Chroma misses most."""
-
-    generation: str
-    upto: int
-    passages: list[int]
-    matrix: Vectors
-
-
 class VectorStore:
     def __init__(self, home: Home, database: Database, settings: Settings) -> None:
         download_through(settings.upstream)  # the reader, too, fetches its model after this
@@ -52,7 +41,9 @@ class VectorStore:
         self._recent: OrderedDict[str, Vectors] = OrderedDict()
         self._helper = ThreadPoolExecutor(1, "memproxy-embed-ahead")
         self._ahead: tuple[str, Future[Vectors]] | None = None
-        self._shelves: dict[int, _Shelf] = {}
+        self._fact_shelves = Scanner(
+            "SELECT id, passage, vector FROM vectors WHERE shelf = ? AND id > ? ORDER BY id"
+        )
         self._loading, self._caching = threading.Lock(), threading.Lock()
         self._embedding = Worker("embed", self._embed_some, idle_seconds=2)
         self._indexing = Worker("index", self.index.step, idle_seconds=2)
@@ -186,18 +177,11 @@ class VectorStore:
         return finish
 
     def nearest_facts(self, db: Connection, shelf: int, vector: Vectors, most: int) -> list[int]:
-        with self._caching:
-            cached = self._fact_shelf(db, shelf, len(vector))
-            cosines = cached.matrix[: len(cached.passages)] @ vector
-        while True:
-            best = np.argpartition(-cosines, most)[:most] if len(cosines) > most else None
-            places = [p for p in (range(len(cosines)) if best is None else best) if cosines[p]]
-            found = {cached.passages[place]: place for place in places}
-            gone = found.keys() - self._existing(db, found)
-            if not gone:
-                return list(found)
-            for passage in gone:
-                cosines[found[passage]] = cached.matrix[found[passage]] = 0
+        query = "SELECT passage FROM json_each(?) j CROSS JOIN vectors ON passage = j.value"
+        generation = f"{meta(db, 'vectors')} {meta(db, 'erasure')}"
+        return self._fact_shelves.nearest(
+            db, generation, shelf, vector, most, lambda some: column(db, query, listed(some))
+        )
 
     def reindex(self, embed_again: bool) -> None:
         self._load()
@@ -216,30 +200,6 @@ class VectorStore:
             self._adopt_model()
         self.wake()
         self._indexing.wake()
-
-    def _existing(self, db: Connection, passages: Iterable[int]) -> set[int]:
-        query = f"SELECT passage FROM vectors WHERE passage IN {EACH}"
-        return {row[0] for row in db.execute(query, (listed(passages),))}
-
-    def _fact_shelf(self, db: Connection, shelf: int, width: int) -> _Shelf:
-        generation = f"{meta(db, 'vectors')} {meta(db, 'erasure')}"
-        cached = self._shelves.get(shelf)
-        if cached is None or cached.generation != generation:
-            cached = self._shelves[shelf] = _Shelf(generation, 0, [], np.zeros((0, width), "f4"))
-        rows = db.execute(
-            "SELECT id, passage, vector FROM vectors WHERE shelf = ? AND id > ? ORDER BY id",
-            (shelf, cached.upto),
-        ).fetchall()
-        if rows:
-            old, new = len(cached.passages), len(cached.passages) + len(rows)
-            if new > len(cached.matrix):
-                cached.matrix = np.vstack(
-                    [cached.matrix[:old], np.zeros((len(rows) + 256, width), "f4")]
-                )
-            cached.matrix[old:new] = unpack([row["vector"] for row in rows])
-            cached.passages += [row["passage"] for row in rows]
-            cached.upto = rows[-1]["id"]
-        return cached
 
     def _load(self) -> Embedder:
         with self._loading:
@@ -271,17 +231,20 @@ class VectorStore:
         return bool(self._embed_batch(16))
 
     def _embed_batch(self, most: int) -> int:
-        """Newest first, so that live chat is never behind an import, and old answers last."""
+        """Newest first, so that live chat is never behind an import, and old answers last. Those
+        are most of an import, so only the opening of each passage of a long one is embedded."""
         with self._database.read() as db:
-            rows = db.execute(_WAITING.format("urgent"), (most,)).fetchall()
-            rows = rows or db.execute(_WAITING.format("backlog"), (most,)).fetchall()
+            urgent = db.execute(_WAITING.format("urgent"), (most,)).fetchall()
+            rows = urgent or db.execute(_WAITING.format("backlog"), (most,)).fetchall()
             sources: dict[tuple[str, int], str] = {}
             texts = []
             for row in rows:
                 table, key = next((t, row[k]) for k, t in _OWNERS.items() if row[k] is not None)
                 if (table, key) not in sources:
                     sources[table, key] = scalar(db, f"SELECT text FROM {table} WHERE id = ?", key)
-                texts.append(sources[table, key][row["start"] : row["stop"]].strip())
+                text = sources[table, key][row["start"] : row["stop"]].strip()
+                is_skimmed = not urgent and len(sources[table, key]) > LONG_ANSWER
+                texts.append(opening(text) if is_skimmed else text)
         if not rows:
             return 0
         known = {text: vector for text in texts if (vector := self._recent.get(text)) is not None}

@@ -26,6 +26,8 @@ _PARTS = {
 }
 """Our name for each linear step of a layer, and the base model's."""
 _WORDS_AT_A_TIME = 8192
+_LARGEST_WEIGHT = 64
+"""Signed weights are multiplied fastest, but without VNNI two products have to fit in 16 bits."""
 
 
 def build_base(folder: Path) -> None:
@@ -55,9 +57,9 @@ def _write_words(table: Any, folder: Path) -> None:
     np.save(folder / "word_scales.npy", np.concatenate(scales))
 
 
-def _quantized(rows: Array) -> tuple[Array, Array]:
+def _quantized(rows: Array, largest: int = 127) -> tuple[Array, Array]:
     """Signed bytes, and for each row the factor that restores it."""
-    scale = np.maximum(np.abs(rows).max(axis=1), 1e-8) / 127
+    scale = np.maximum(np.abs(rows).max(axis=1), 1e-8) / largest
     return np.rint(rows / scale[:, None]).astype(np.int8), scale.astype(np.float32)
 
 
@@ -115,11 +117,8 @@ class _Graph:
                 self._adapters[f"layers.{number}.{part}.{name}"] for name in ("up", "down", "shift")
             )
             weight, bias = weight + up @ down, bias + shift
-        signed, scale = _quantized(weight)
-        # Unsigned, because processors without VNNI overflow on signed weights.
-        unsigned = (signed.T.astype(np.int16) + 128).astype(np.uint8)
-        zero = np.full(len(scale), 128, np.uint8)
-        inputs = x, unsigned, scale, zero, bias
+        signed, scale = _quantized(weight, _LARGEST_WEIGHT)
+        inputs = x, signed.T, scale, np.zeros(len(scale), np.int8), bias
         return self._op("DynamicQuantizeMatMul", *inputs, domain="com.microsoft")
 
     def _normalized(self, x: str, path: str) -> str:

@@ -19,7 +19,7 @@ from memproxy.language.network import base
 from memproxy.language.network.heads import Heads, Vectors
 
 READER_WEIGHTS = Path(__file__).with_name("reader.npz")
-_LAYOUT = 1
+_LAYOUT = 2
 """Raise this when `build` writes something else, so that old files are not used."""
 
 _loading = threading.Lock()

@@ -5,7 +5,6 @@ from functools import cache
 from itertools import islice, zip_longest
 
 from memproxy import block
-from memproxy.language.statement import referent_of
 from memproxy.memory.recall.draft import Draft
 from memproxy.memory.recall.selection import ITEM_TOKENS
 from memproxy.store.records import FactRecord
@@ -48,7 +47,7 @@ def _in_turn(draft: Draft) -> Iterator[FactRecord]:
     read, as the profile is often full before the last place."""
     facts, scope = draft.db.facts, draft.request.scope
     yield from sorted(facts.pinned(scope, most=50), key=lambda fact: -fact.said_at)
-    left = cache(lambda kind: iter(_best_first(draft, kind)))
+    left = cache(lambda kind: _best_first(draft, kind))
     for kind in _PLACES:
         yield from islice(left(kind), 1)
     identity = facts.newest_in_category(scope, "identity", _MOST_OF_A_KIND)
@@ -62,13 +61,9 @@ def add_whole_picture(draft: Draft) -> None:
             draft.add_fact(fact, "about you")
 
 
-def _best_first(draft: Draft, kind: str) -> list[FactRecord]:
-    """One with a key is surer than a note."""
-    facts = draft.db.facts.of_kinds(draft.request.scope, [kind], _MOST_OF_A_KIND)
-    return sorted(
-        filter(_lasts_and_is_open, facts),
-        key=lambda f: (f.key == "user.note", bool(referent_of(f.text)), bool(f.revised_by)),
-    )
+def _best_first(draft: Draft, kind: str) -> Iterator[FactRecord]:
+    facts = draft.db.facts.surest_of_kind(draft.request.scope, kind, _MOST_OF_A_KIND)
+    return filter(_lasts_and_is_open, facts)
 
 
 def _lasts_and_is_open(fact: FactRecord) -> bool:
