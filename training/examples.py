@@ -11,6 +11,8 @@ from pathlib import Path
 from memproxy.language.labels import FLAGS, HOLDS, KINDS, MATTERS, RELATIONS, WANTS
 
 FOLDER = Path(__file__).parent / "examples"
+TIMES_ASKED = ("latest", "former")
+"""What a look back is after: how things stand, or how they were before they changed."""
 
 _NOTE = re.compile(r"\[\[([a-z]+(?: [^\s:]+)*): (.+?)\]\](?!\])", re.DOTALL)
 _VALUE = re.compile(r"<<(.+?)>>")
@@ -143,7 +145,7 @@ def _read_line(line: str, examples: Examples, person: Person | None) -> None:
         if first == "A":
             message = Message(text, None, labels, by_assistant=True)
         else:
-            message = Message(text, _one_of(first, WANTS), _checked(labels, []), notes)
+            message = Message(text, _one_of(first, WANTS), _checked(labels, [*TIMES_ASKED]), notes)
         if person:
             _add_to_chat(message, person)
         else:

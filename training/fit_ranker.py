@@ -21,9 +21,9 @@ from memproxy.language.terms import terms_of
 from memproxy.memory import Memory
 from memproxy.memory.capture.archive import Arrival, Batch
 from memproxy.memory.facts.changes import MIN_FIT, MOST_COMPARED_WITH_A_CHANGE
-from memproxy.memory.recall import later_words
 from memproxy.memory.recall.chat_search import search_chats
 from memproxy.memory.recall.fact_search import search_facts
+from memproxy.memory.recall.later_words import MOST_RIVALS, LaterWords
 from memproxy.model import DEFAULT_USER, Conversation
 from memproxy.model import Message as Said
 from memproxy.settings import Settings
@@ -37,13 +37,18 @@ PRIORS = {
     "timely": 1.5,
     "words": 4.0,
     "words nearby": 2.5,
-    "its chat's best": 0.5,
+    "its chat's best": 1.5,
+    "opens its chat": 0.8,
+    "answers a match": 1.2,
+    "goes on from a match": 0.8,
+    "length": 0.2,
+    "tells when": 0.3,
     "first person": 1.2,
     "asks": -0.3,
 }
 """These weights of passages are set, and the rest fitted around them. The examples have few error
-codes and no dates, their chats are short, and unlike real ones, their questions avoid the words of
-their answers and their statements seldom end in a question."""
+codes and no dates, their chats and messages are short, and unlike real ones, their questions avoid
+the words of their answers and their statements seldom end in a question."""
 PEOPLE_IN_A_SPACE = 5
 """Others' chats are the clutter that a long history has."""
 
@@ -144,12 +149,13 @@ def _changes(memory: Memory, space: str, person: Person, ids: dict[int, str]) ->
 
 
 def _overtaking(memory: Memory, space: str, person: Person, ids: dict[int, str]) -> Iterator[Case]:
-    """For each request for advice, the pairs of notes that it finds."""
+    """For each request for advice, the likeliest notes that it finds, each with later ones."""
     for probe in (probe for probe, _ in person.probes if probe.want == "advice"):
         query = memory.recall.query(probe.text)
         with memory.store.read() as db:
             found = search_facts(db, db.scopes.find(DEFAULT_USER, space), query)
-            pairs = list(later_words.pairs(db, found))
+            after = LaterWords(db, found).after
+            pairs = [(old, *pair) for old, _ in found.ranked[:MOST_RIVALS] for pair in after(old)]
         yield [(signs, _replaces(later, older, person, ids)) for older, later, signs in pairs]
 
 

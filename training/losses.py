@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from memproxy.language import labels
-from training.examples import Message, Note, labelled
+from training.examples import TIMES_ASKED, Message, Note, labelled
 from training.network import Network
 
 type Losses = dict[str, Tensor]
@@ -86,6 +86,14 @@ def of_messages(network: Network, messages: list[Message], vectors: Tensor) -> L
     if wants := {i: message.want for i, message in enumerate(messages) if message.want}:
         right = list(wants.values())
         losses["want"] = _choice(network, "want", vectors[list(wants)], right, labels.WANTS)
+    former = {
+        i: ["former" in m.labels]
+        for i, m in enumerate(messages)
+        if m.labels and not set(m.labels).isdisjoint(TIMES_ASKED)
+    }
+    if former:
+        loss = _yes_or_no(network, "former", vectors[list(former)], list(former.values()))
+        losses["former"] = 0.6 * loss
     matters = {
         i: _matter([*m.labels, *(label for note in m.notes or () for label in note.labels)])
         for i, m in enumerate(messages)

@@ -22,7 +22,7 @@ TOKEN_HEADS = {
     "holds": len(HOLDS),
     "note_matter": len(MATTERS),
 }
-TEXT_HEADS = {"has_note": 1, "want": len(WANTS), "matter": len(MATTERS)}
+TEXT_HEADS = {"has_note": 1, "want": len(WANTS), "matter": len(MATTERS), "former": 1}
 
 
 class Adapted(nn.Module):

@@ -6,9 +6,11 @@ import random
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import mean
+from typing import Any
 
 import numpy as np
 import torch
@@ -80,23 +82,36 @@ class Trainer:
 
 
 def train(
-    epochs: int, rate: float, output: Path, start_from: Path | None, mostly: list[Path]
+    epochs: int,
+    rate: float,
+    output: Path,
+    start_from: Path | None,
+    mostly: list[Path],
+    blend: float,
 ) -> None:
     torch.manual_seed(0)
     torch.set_num_threads(1)
     plan = [Lessons(seed).epoch(_examples_of_epoch(mostly, seed)) for seed in range(epochs)]
     held_out = Lessons(0).of_people([p for p in read_examples().people if p.held_out])
     trainer, before = Trainer(sum(map(len, plan)), rate, start_from), 0
+    start = dict(np.load(start_from)) if start_from else {}
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
         for lessons in plan:
             if left := lessons[trainer.done - before :]:
                 list(pool.map(trainer.learn, left))
-                weights = trainer.network.state_dict()
-                arrays = {name: value.half().numpy() for name, value in weights.items()}
-                np.savez(output, allow_pickle=False, **arrays)
+                _save(trainer.network, output, start, blend)
                 _report(list(pool.map(trainer.check, held_out)))
             before += len(lessons)
     CHECKPOINT.unlink(missing_ok=True)
+
+
+def _save(network: Network, output: Path, start: Mapping[str, Any], blend: float) -> None:
+    """A short run makes the reader forget a little, which a `blend` of the `start` makes good."""
+    arrays = {
+        name: torch.lerp(value, torch.as_tensor(start.get(name, value)).float(), blend)
+        for name, value in network.state_dict().items()
+    }
+    np.savez(output, allow_pickle=False, **{name: a.half().numpy() for name, a in arrays.items()})
 
 
 def _examples_of_epoch(mostly: list[Path], seed: int) -> Examples:
@@ -126,5 +141,8 @@ if __name__ == "__main__":
     parser.add_argument("--start-from", type=Path, help="weights to go on from")
     parser.add_argument(
         "--mostly", type=Path, nargs="+", default=[], help="files that those weights have not seen"
+    )
+    parser.add_argument(
+        "--blend", type=float, default=0.0, help="the share of those weights in what is saved"
     )
     train(**vars(parser.parse_args()))

@@ -19,7 +19,7 @@ MIN_NOTE_CHANCE = 0.15
 """A note is kept if its tokens have this chance, on average, of being in one,"""
 MIN_EVIDENCE = 0.3
 """and its message has this much: the chance of its best note, times its chance of holding any."""
-MIN_EVIDENCE_IN_PARAGRAPHS = 0.7
+MIN_EVIDENCE_IN_PARAGRAPHS = 0.8
 """A message of several paragraphs is often a request with a paste."""
 WEIGHT_OF_HOLDING_ANY = 3
 """The power to which that chance is raised. The network seldom doubts it without a reason."""

@@ -20,11 +20,8 @@ _ENDS = 200
 _SURELY_LOOKS_BACK = 0.5
 _MIN_CHANCE_OF_A_RECAP = 0.05
 """It is low, as a past time with no subject beside it can mean little else."""
+_MIN_CHANCE_OF_FORMER = 0.5
 
-_PAST_TENSE = re.compile(
-    r"(?i)\b(?:used? to|before|earlier|previous(?:ly)?|former(?:ly)?|originally|at first|back then"
-    r"|in the past|my (?:old|last)|antes|anterior|früher|vorher)\b|以前|之前|曾经|过去|原来"
-)
 _IDENTIFIER = re.compile(
     r"\b(?=\w*[a-z])(?:\w+_\w+|[a-z]+\d{3,}\w*|\d+[a-z]+\d\w{3,})\b", re.IGNORECASE | re.ASCII
 )
@@ -85,10 +82,7 @@ def read_prompt(
         reading = reader.skim(text) if reader else reading
     period = read_period(text, now)
     names_a_subject = has_subject(text.replace(period.words, " ") if period else text)
-    about_past, terms = (
-        bool(_PAST_TENSE.search(text)) and reading.want == "recall",
-        search_terms(text),
-    )
+    terms = search_terms(text)
     if names_a_subject and sum(map(reading.wants.__getitem__, LOOKING_BACK)) >= _SURELY_LOOKS_BACK:
         text = subject_of_look_back(text)
         terms = tuple(filter(set(terms_of(text)).__contains__, terms)) or terms
@@ -101,7 +95,7 @@ def read_prompt(
         terms=terms,
         identifiers=frozenset(terms_of(" ".join(_IDENTIFIER.findall(typed[:8000])[:8]))),
         names_a_subject=names_a_subject,
-        about_past=about_past,
+        about_past=reading.want == "recall" and reading.former >= _MIN_CHANCE_OF_FORMER,
         period=period,
         in_cjk=len(_HAN.findall(text)) > len(text) / 4,
         states={(fact.family, fact.slot): (fact.key, fact.normal) for fact in stated},

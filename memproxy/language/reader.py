@@ -59,6 +59,8 @@ class Reading:
     matters: Mapping[str, float] = field(default_factory=dict)
     """The chance of each."""
     as_request: Vectors | None = field(default=None, compare=False)
+    former: float = 0.0
+    """If it looks back, the chance that it asks how something was before it changed."""
 
     @property
     def want(self) -> str:
@@ -186,6 +188,7 @@ class Reader:
             ),
             dict(zip(labels.MATTERS, matters.max(axis=0).tolist(), strict=True)),
             self._heads.direction("as_request", means[0]),
+            float(self._heads.chance_of_yes("former", means[0])),
         )
 
 

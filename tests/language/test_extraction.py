@@ -110,7 +110,7 @@ def read(text):
         ("我不对花生过敏", {"not_allergic": "花生"}),
         ("我女儿对鸡蛋过敏，做什么蛋糕好？", {"family_allergy": "鸡蛋"}),
         ("Sorry, I meant I live in Braga", {"home": "Braga"}),
-        ("My name's not Anna, it's Ana", {"name": "Ana"}),
+        ("My name's not Anna, it's Ana", {"past_name": "Anna", "name": "Ana"}),
         ("i moved to berlin", {"home": "berlin"}),
         ("I moved to Berlin in 2010 and then to Paris", {"home": "Paris"}),
         ("I have lived in Porto for five years", {"home": "Porto"}),
@@ -163,6 +163,7 @@ def test_values_have_types_and_contact_details_are_sensitive(text, kind, sensiti
         "Write a cover letter for my friend: I am a nurse in Leeds...",
         "Let's role-play. I am a pirate captain and I live in Tortuga.",
         "Pretend you are my dentist. I have a bad tooth.",
+        "My printer won't connect. My computer is slow.",
         "How do I answer this?\n\n> I work at Norvia and I love it.",
         'She wrote "I am a nurse and I live in Leeds" on the form.',
         "My sister said, I am moving to Rome.",
@@ -249,7 +250,7 @@ def test_each_sentence_to_keep_has_its_own_key():
     ("text", "facts"),
     [
         ("我在星河科技做后端开发", {"employer": "星河科技"}),
-        ("My printer won't connect. My computer is slow.", {}),
+        ("act as my personal trainer, i have a bad knee and no gym", {"health": "bad knee"}),
         ("I have a race condition in my code", {}),
     ],
 )

@@ -248,3 +248,39 @@ def test_an_item_that_was_not_useful_stays_away_from_like_prompts_only(memory):
     assert "marathon" in ask(memory, "which running shoes should I buy")
     assert memory.feedback.useful(fact.id) == 1
     assert "marathon" in ask(memory, "what should I eat for breakfast")
+
+
+@pytest.mark.parametrize(
+    ("prompt", "is_after_the_old"),
+    [
+        ("Where did I live before?", True),
+        ("which city was i in until i moved", True),
+        ("Wo habe ich früher gewohnt?", True),
+        ("Where do I live?", False),
+        ("like i told you before, which city do i live in", False),
+    ],
+)
+def test_an_old_value_goes_only_if_that_is_what_is_asked(memory, prompt, is_after_the_old):
+    tell(memory, "I live in Porto")
+    tell(memory, "I moved to Lisbon")
+    block = ask(memory, prompt)
+    assert "Lisbon" in block
+    assert ("Porto" in block) is is_after_the_old
+
+
+def test_a_detail_late_in_a_long_old_answer_is_found(memory):
+    answer = (
+        "For a north-facing balcony, choose plants that are content with little direct light. "
+        "Ferns do well if you keep the soil moist and shelter them from the wind. Hostas give "
+        "broad leaves all summer, though slugs will climb surprisingly high to reach them. Ivy "
+        "covers a railing within two years and needs next to no care at all. Begonias flower "
+        "until the first frost, even in deep shade. For scent in winter, the best choice is "
+        "Sarcococca confusa, which stays small in a pot."
+    )
+    said = (
+        Message("q", "user", "what can i grow on a shady balcony", 1_700_000_000),
+        Message("a", "assistant", answer, 1_700_000_030, "q"),
+    )
+    memory.live.history(Conversation("claude", "old", said))
+    tell(memory, "how do i descale a kettle", "Boil it with vinegar, then rinse it twice.")
+    assert "Sarcococca" in ask(memory, "which plant did you suggest for scent in winter?")

@@ -322,3 +322,16 @@ def test_an_old_version_that_was_never_read_is_not_recalled(memory):
     memory.live.history(Conversation("claude", "edited", tuple(versions)))
     sent = ask(memory, "What did I say I was allergic to before?")
     assert ("mango" in sent, "kiwi" in sent) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("Don't forget this: my sister is called Ana", "Ana"),
+        ("never forget that i cant eat shellfish", "shellfish"),
+        ("Act as a nutritionist. I'm allergic to sesame and I need a weekly plan.", "sesame"),
+    ],
+)
+def test_a_reminder_or_a_role_for_the_assistant_hides_no_fact(memory, text, kept):
+    tell(memory, text)
+    assert any(kept in fact.text for fact in memory.facts.find())

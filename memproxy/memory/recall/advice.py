@@ -4,7 +4,6 @@ from memproxy.language.labels import INSTRUCTIONS
 from memproxy.language.ranking import SAFETY_KINDS, NoteMatch
 from memproxy.memory.recall.draft import Draft
 from memproxy.memory.recall.fact_search import FoundFacts
-from memproxy.memory.recall.later_words import later_words
 from memproxy.store.records import FactRecord
 
 MOST_NOTES = 8
@@ -15,7 +14,7 @@ MIN_CHANCE_TO_BEGIN = 0.1
 MIN_CHANCE = 0.04
 """Once one note has passed. The receiving model judges relevance far better than we do."""
 MIN_CHANCE_FOR_A_TASK = 0.3
-MIN_CHANCE_TO_OVERTAKE = 0.05
+MIN_CHANCE_TO_OVERTAKE = 0.04
 LONGEST_BARE_REQUEST = 200
 """In characters. A longer one brings its own context, as does one with a mention, and a task needs
 none, so for those a note has to be on their subject too."""
@@ -30,7 +29,7 @@ MIN_FIT_OF_A_RULE = 0.4
 """Its bearing and its likeness together."""
 MIN_LIKENESS_OF_A_RULE = 0.18
 MIN_CHANCE_OF_A_RULE = 0.03
-MIN_BEARING_OF_HEALTH = 0.41
+MIN_BEARING_OF_HEALTH = 0.46
 MIN_HINT_OF_A_MATTER = 0.15
 MIN_BEARING_IF_UNHINTED = 0.6
 """With this much, a request is on a private note though it does not sound private itself."""
@@ -63,32 +62,27 @@ def add_notes(draft: Draft, found: FoundFacts, has_mentions: bool) -> None:
     if draft.prompt.chance("advice") < MIN_CHANCE_OF_ADVICE:
         best = [pair for pair in ranked[:1] if pair[1].chance >= MIN_CHANCE_FOR_A_TASK]
         sure = [pair for pair in best + rules if pair[0].is_sure and _clearly_bears(pair[1])]
-        _add(draft, found, sure, discreet, most=1)
+        _add(draft, sure, discreet, most=1)
         return
     begins = ranked and ranked[0][1].chance >= MIN_CHANCE_TO_BEGIN
     if has_mentions or len(draft.prompt.text) > LONGEST_BARE_REQUEST:
         begins = begins and any(_clearly_bears(note) for _, note in ranked[:2])
     likely = [pair for pair in ranked if begins and pair[1].chance >= MIN_CHANCE]
-    _add(draft, found, likely[:2] + rules + likely[2:], discreet, MOST_NOTES)
+    _add(draft, likely[:2] + rules + likely[2:], discreet, MOST_NOTES)
     for hit, least in zip(found.saved_by_sites, MIN_STRENGTHS_OF_SAVED, strict=False):
         if hit.strength >= least:
             draft.add_summary(hit)
 
 
 def _add(
-    draft: Draft,
-    found: FoundFacts,
-    notes: list[tuple[FactRecord, NoteMatch]],
-    discreet: set[int],
-    most: int,
+    draft: Draft, notes: list[tuple[FactRecord, NoteMatch]], discreet: set[int], most: int
 ) -> None:
     """One that was sent before takes its place too, or each turn would scrape a little lower."""
-    later = later_words(draft.db, found, MIN_CHANCE_TO_OVERTAKE) if notes else {}
-    for fact, _ in notes:
-        while fact.id in later:
-            draft.overtaken.add(fact.id)
-            fact = later[fact.id]
-        if most and fact.id in discreet and not draft.chosen.holds(fact):
+    for older, _ in notes:
+        if not (most and draft.budget.items):
+            return
+        fact = draft.latest(older, MIN_CHANCE_TO_OVERTAKE)
+        if fact.id in discreet and not draft.chosen.holds(fact):
             took_a_place = draft.is_there(fact) or draft.add_fact(fact, BEARS)
             if took_a_place and fact.id not in draft.in_profile:
                 most -= 1

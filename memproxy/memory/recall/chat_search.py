@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from memproxy.language.ranking import Hit, Passages, rank_passages
+from memproxy.language.ranking import Hit, Passages, chance_of_an_answer, rank_passages
 from memproxy.memory.recall.hits import Query, Shelf
 from memproxy.store.passages import chat_shelf, fact_shelf
 from memproxy.store.store import Transaction
@@ -15,6 +15,8 @@ CANDIDATES_BY_FACT = 12
 """More: the messages whose facts bear on the prompt, and as many whose facts are like it."""
 SEEDS = 10
 """The best candidates, whose neighbours are candidates too."""
+FIRST_LOOK = 6
+"""So many of each search's best are enough to tell whether any may be an answer."""
 
 
 def search_chats(
@@ -26,22 +28,33 @@ def search_chats(
     fusion: str = "score",
     candidates: int = CANDIDATES,
     also: Sequence[int] = (),
+    least_chance: float = 0.0,
 ) -> list[Hit]:
-    """Hits, best first. Whether any is good enough is for the caller to say."""
-    number, request = chat_shelf(scope), query.prompt.reading.as_request
+    """Hits, best first. There are none if a first look gives an answer less than `least_chance`."""
+    number = chat_shelf(scope)
     nearest = list if query.vector is None else db.nearest.chats(number, query.vector, candidates)
     shelf = Shelf(db, number, query)  # read while the index works, in its own process
-    shelf.load([*shelf.by_time(scope, CANDIDATES_IN_PERIOD), *shelf.by_keyword(candidates), *also])
-    shelf.load(db.passages.of_messages(_by_their_facts(db, scope, query), most_of_each=3))
-    shelf.load(nearest())
+    in_period, by_words = shelf.by_time(scope, CANDIDATES_IN_PERIOD), shelf.by_keyword(candidates)
+    by_meaning = nearest()
+    if least_chance:
+        first = shelf.load([*by_words[:FIRST_LOOK], *by_meaning[:FIRST_LOOK]])
+        if chance_of_an_answer(_ranked(db, shelf, first, query), query.prompt) < least_chance:
+            return []
+    by_facts = db.passages.of_messages(_by_their_facts(db, scope, query), most_of_each=3)
+    shelf.load([*in_period, *by_words, *by_facts, *by_meaning, *also])
 
     def wanted() -> list[Hit]:
         return [hit for hit in shelf.hits.values() if hit.passage.conversation != other_than_chat]
 
     seeds = sorted(wanted(), key=lambda hit: hit.strength, reverse=True)[:SEEDS]
     shelf.load_neighbours(shelf.load_neighbours(seeds) + seeds[:4])
-    hits = wanted()
-    messages = {hit.passage.message for hit in hits}
+    return _ranked(db, shelf, wanted(), query, fusion)
+
+
+def _ranked(
+    db: Transaction, shelf: Shelf, hits: list[Hit], query: Query, fusion: str = "score"
+) -> list[Hit]:
+    messages, request = {hit.passage.message for hit in hits}, query.prompt.reading.as_request
     bearings = {} if request is None else db.bearings.best_by_message(messages, request)
     titles = db.conversations.titles({hit.passage.conversation for hit in hits})
     levels = _levels_of_facts(db, messages, query)

@@ -12,6 +12,7 @@ from memproxy.memory.recall.by_key import facts_by_key
 from memproxy.memory.recall.chat_search import search_chats
 from memproxy.memory.recall.draft import Draft
 from memproxy.memory.recall.fact_search import search_facts
+from memproxy.memory.recall.later_words import LaterWords
 from memproxy.memory.recall.selection import RESUMED
 from memproxy.model import HeldBack, Recollection
 from memproxy.sites import TITLES
@@ -20,8 +21,9 @@ from memproxy.times import DAY
 RESUMED_AFTER = 2 * DAY
 MIN_CHANCE_OF_LOOKING_BACK = 0.01
 """Below this, past messages are not even searched."""
-MIN_CHANCE_OF_AN_ANSWER = 0.04
+MIN_CHANCE_AT_FIRST_LOOK, MIN_CHANCE_OF_AN_ANSWER = 0.03, 0.04
 MIN_CHANCE_OF_WHOLE_PICTURE = 0.5
+MIN_CHANCE_TO_OVERTAKE_THE_PROFILE = 0.2
 _SURELY_A_LOOK_BACK = 0.9
 _PLACES_KEPT_FOR_PROFILE = 4
 _MOST_TERMS_ANSWERED_BY_KEY = 4
@@ -43,7 +45,7 @@ def compose(
         places_kept = min(len(about_user), _PLACES_KEPT_FOR_PROFILE, draft.budget.items * 2 // 5)
         _add_wanted(draft, places_kept, bool(mentions))
         for fact in about_user:
-            if fact.id not in draft.overtaken:
+            if not draft.is_overtaken(fact, MIN_CHANCE_TO_OVERTAKE_THE_PROFILE):
                 draft.add_fact(fact, "pinned" if fact.pinned else "profile")
     items = block.arrange(draft.chosen.items)
     sent_now = {item.id for item in items}
@@ -71,15 +73,22 @@ def _add_wanted(draft: Draft, places_kept: int, has_mentions: bool) -> None:
 def _add_found(draft: Draft, places_kept: int, has_mentions: bool) -> None:
     db, prompt, request = draft.db, draft.prompt, draft.request
     facts, hits = search_facts(db, request.scope, request.query), []
+    draft.later_words = LaterWords(db, facts)
     if prompt.reading.want != "resume":
         draft.chances = facts.chances
     may_look_back = prompt.chance(*LOOKING_BACK) >= MIN_CHANCE_OF_LOOKING_BACK
+    may_look_back = prompt.looks_back or (may_look_back and prompt.names_a_subject)
     is_short = len(prompt.text) <= advice.LONGEST_BARE_REQUEST
     has_identifier = prompt.identifiers and (is_short or prompt.reading.want != "task")
     if may_look_back or has_identifier:
-        fusion = draft.settings.fusion
+        is_in_doubt = not (prompt.looks_back or has_identifier or prompt.reading.want == "resume")
         hits = search_chats(
-            db, request.scope, request.query, other_than_chat=draft.own_chat, fusion=fusion
+            db,
+            request.scope,
+            request.query,
+            other_than_chat=draft.own_chat,
+            fusion=draft.settings.fusion,
+            least_chance=MIN_CHANCE_AT_FIRST_LOOK if is_in_doubt else 0,
         )
     if prompt.chance("recall") < _SURELY_A_LOOK_BACK:
         advice.add_for_safety(draft, facts)

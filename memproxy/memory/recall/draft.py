@@ -8,7 +8,9 @@ from memproxy.language.ranking import Hit
 from memproxy.language.statement import referent_of
 from memproxy.memory.privacy.policy import Policy
 from memproxy.memory.recall.branch import Branch
+from memproxy.memory.recall.fact_search import FoundFacts
 from memproxy.memory.recall.hits import Query
+from memproxy.memory.recall.later_words import LaterWords
 from memproxy.memory.recall.selection import Selection, whole_block
 from memproxy.model import Kind, Restriction
 from memproxy.settings import Settings
@@ -50,8 +52,18 @@ class Draft:
         """Facts that go with this message anyway, as its profile."""
         self.chances: dict[int, float] | None = None
         """Once facts have been searched for, the chance of each that it would change the answer."""
-        self.overtaken: set[int] = set()
-        """Facts in whose place a later one goes. They are left out of that profile too."""
+        self.later_words = LaterWords(db, FoundFacts([], {}, []))
+        self._overtaken: set[int] = set()
+
+    def latest(self, fact: FactRecord, least: float) -> FactRecord:
+        """The fact itself, or the note that has overtaken it with at `least` that chance."""
+        while later := self.later_words.instead_of(fact, least):
+            self._overtaken.add(fact.id)
+            fact = later
+        return fact
+
+    def is_overtaken(self, fact: FactRecord, least: float) -> bool:
+        return fact.id in self._overtaken or self.latest(fact, least) is not fact
 
     def is_there(self, fact: FactRecord) -> bool:
         """Whether the site has it already: from this block, an earlier one or the chat itself."""

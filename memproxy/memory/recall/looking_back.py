@@ -9,10 +9,10 @@ from memproxy.language.passages import Trait, cut
 from memproxy.language.periods import Period
 from memproxy.language.ranking import Hit, is_long_answer
 from memproxy.language.terms import DATE_TERMS
+from memproxy.memory.recall.advice import MIN_CHANCE_TO_OVERTAKE
 from memproxy.memory.recall.draft import OUTCOME, Draft
 from memproxy.memory.recall.fact_search import FoundFacts
-from memproxy.memory.recall.later_words import later_words
-from memproxy.store.records import MessageRecord
+from memproxy.store.records import FactRecord, MessageRecord
 
 MIN_STRENGTH_OF_BEST = 0.2
 """In a small store, even the best passage may have nothing to do with the prompt."""
@@ -21,7 +21,7 @@ MAX_SCORE_BELOW_BEST_IF_PRIVATE = 1.5
 MIN_STRENGTH_IF_PRIVATE, MIN_WORDS_IF_PRIVATE = 0.4, 0.3
 """A private passage goes if the prompt is on that matter, or asks for this very passage."""
 MIN_HINT_IF_FOUND = 0.01
-MOST_CHARACTERS = 3400
+MOST_CHARACTERS = 3800
 """Once this much is chosen, no further passage is."""
 MIN_CHANCE_FOR_A_FACT, MIN_BEARING_FOR_A_FACT = 0.3, 0.55
 """Either is enough."""
@@ -35,14 +35,15 @@ MIN_CHANCE_TO_OVERTAKE_A_MESSAGE = 0.2
 MOST_CHATS_IN_RECAP = 30
 _LONGEST_BARE_QUESTION = 60
 _MOST_REPEATS = 4
+_MOST_VALUES_OF_A_FACT = 3
 _WRONG_ONCE_REVISED = ("decision", "plan", "project", "name", "home")
-"""A message that told one of these is not sent after it has changed."""
+"""A message that told one of these is not sent after it has changed. Unless the prompt clearly
+looks back, the same goes for every kind."""
 AT_THAT_TIME, ANSWERS = "said at that time", "answers the question"
 
 
 def add_passages(draft: Draft, hits: list[Hit], facts: FoundFacts) -> None:
     """`hits` are best first."""
-    draft.overtaken |= later_words(draft.db, facts, MIN_CHANCE_TO_OVERTAKE_A_MESSAGE).keys()
     hits = [hit for hit in hits if hit.exact or not _is_one_word(hit)]
     hits = [hit for hit in hits[:_MOST_REPEATS] if _is_new(draft, hit)] + hits[_MOST_REPEATS:]
     if all(hit.strength < MIN_STRENGTH_OF_BEST for hit in hits):
@@ -139,8 +140,14 @@ def _is_wanted(
     if prompt.about_past:
         return True
     facts = draft.db.facts.of_messages([question.id])
-    revised = [fact for fact in facts if draft.was_replaced(fact) or fact.id in draft.overtaken]
-    return not any(fact.kind in _WRONG_ONCE_REVISED for fact in revised)
+    if prompt.looks_back:
+        facts = [fact for fact in facts if fact.kind in _WRONG_ONCE_REVISED]
+    return not any(draft.was_replaced(fact) or _is_overtaken(draft, fact) for fact in facts)
+
+
+def _is_overtaken(draft: Draft, fact: FactRecord) -> bool:
+    least = MIN_CHANCE_TO_OVERTAKE_A_MESSAGE if draft.prompt.looks_back else MIN_CHANCE_TO_OVERTAKE
+    return draft.is_overtaken(fact, least)
 
 
 def _add(draft: Draft, hit: Hit, message: MessageRecord) -> bool:
@@ -175,8 +182,8 @@ def _add_decision(
 def _add_facts_instead(draft: Draft, message: MessageRecord, chances: dict[int, float]) -> None:
     """The rest of a message may be private or outdated, while the part that answers is neither."""
     for fact in draft.db.facts.of_messages([message.id]):
-        holds = fact.current_twin is not None and fact.id not in draft.overtaken
-        if holds and not fact.matter and chances.get(fact.id, 0) >= MIN_CHANCE_FOR_A_FACT:
+        answers = not fact.matter and chances.get(fact.id, 0) >= MIN_CHANCE_FOR_A_FACT
+        if answers and fact.current_twin is not None and not _is_overtaken(draft, fact):
             draft.add_fact(fact, ANSWERS)
 
 
@@ -190,6 +197,10 @@ def _add_facts(draft: Draft, facts: FoundFacts, unless_in: Container[int | None]
         fits = note.chance >= least or note.bearing >= MIN_BEARING_FOR_A_FACT
         if fits and is_timely and not comes_anyway:
             draft.add_fact(fact, ANSWERS)
+        if fits and draft.prompt.about_past:
+            for earlier in draft.db.facts.in_slot(fact, _MOST_VALUES_OF_A_FACT):
+                if earlier.ever_held and earlier.said_at < fact.said_at:
+                    draft.add_fact(earlier, ANSWERS)
     for hit in facts.saved_by_sites[:1]:
         if hit.strength >= 0.5:
             draft.add_summary(hit)
