@@ -69,11 +69,14 @@ class Origins:
     def __init__(self, db: Transaction, scope: int, forgotten: Targets | None = None) -> None:
         self._db, self._scope, self._forgotten = db, scope, forgotten or Targets()
         self._chats: dict[ChatName, Heard] = {}
+        self._labels: dict[Source, Labels] = {}
         self._quoted: dict[int, MessageRecord | None] = {}
 
     def labels(self, source: Source) -> Labels:
         """Its own, and those of all that it may repeat, however indirectly."""
-        return self._follow(source, set(), {})
+        if (known := self._labels.get(source)) is None:
+            known = self._labels[source] = self._follow(source, set(), {})
+        return set(known)
 
     def by_position(self, chat: ChatName) -> Iterator[tuple[float, Labels]]:
         """Earliest first: labels that a chat's answers have from that position on."""

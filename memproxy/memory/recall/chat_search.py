@@ -28,20 +28,14 @@ def search_chats(
     fusion: str = "score",
     candidates: int = CANDIDATES,
     also: Sequence[int] = (),
-    least_chance: float = 0.0,
 ) -> list[Hit]:
-    """Hits, best first. There are none if a first look gives an answer less than `least_chance`."""
+    """Hits, best first. Whether any is good enough is for the caller to say."""
     number = chat_shelf(scope)
     nearest = list if query.vector is None else db.nearest.chats(number, query.vector, candidates)
     shelf = Shelf(db, number, query)  # read while the index works, in its own process
-    in_period, by_words = shelf.by_time(scope, CANDIDATES_IN_PERIOD), shelf.by_keyword(candidates)
-    by_meaning = nearest()
-    if least_chance:
-        first = shelf.load([*by_words[:FIRST_LOOK], *by_meaning[:FIRST_LOOK]])
-        if chance_of_an_answer(_ranked(db, shelf, first, query), query.prompt) < least_chance:
-            return []
-    by_facts = db.passages.of_messages(_by_their_facts(db, scope, query), most_of_each=3)
-    shelf.load([*in_period, *by_words, *by_facts, *by_meaning, *also])
+    shelf.load([*shelf.by_time(scope, CANDIDATES_IN_PERIOD), *shelf.by_keyword(candidates), *also])
+    shelf.load(db.passages.of_messages(_by_their_facts(db, scope, query), most_of_each=3))
+    shelf.load(nearest())
 
     def wanted() -> list[Hit]:
         return [hit for hit in shelf.hits.values() if hit.passage.conversation != other_than_chat]
@@ -49,6 +43,14 @@ def search_chats(
     seeds = sorted(wanted(), key=lambda hit: hit.strength, reverse=True)[:SEEDS]
     shelf.load_neighbours(shelf.load_neighbours(seeds) + seeds[:4])
     return _ranked(db, shelf, wanted(), query, fusion)
+
+
+def chance_at_first_look(db: Transaction, scope: int, query: Query, nearest: list[int]) -> float:
+    """That `search_chats` would find an answer, for a fraction of its cost. `nearest` has the
+    passages that are most like the prompt."""
+    shelf = Shelf(db, chat_shelf(scope), query)
+    hits = shelf.load([*shelf.by_keyword(FIRST_LOOK), *nearest[:FIRST_LOOK]])
+    return chance_of_an_answer(_ranked(db, shelf, hits, query), query.prompt)
 
 
 def _ranked(

@@ -9,9 +9,9 @@ from memproxy.language.ranking import chance_of_an_answer
 from memproxy.memory.capture.summaries import fresh_summary
 from memproxy.memory.recall import advice, looking_back, mentioning, profile, resuming
 from memproxy.memory.recall.by_key import facts_by_key
-from memproxy.memory.recall.chat_search import search_chats
+from memproxy.memory.recall.chat_search import chance_at_first_look, search_chats
 from memproxy.memory.recall.draft import Draft
-from memproxy.memory.recall.fact_search import search_facts
+from memproxy.memory.recall.fact_search import FoundFacts, search_facts
 from memproxy.memory.recall.later_words import LaterWords
 from memproxy.memory.recall.selection import RESUMED
 from memproxy.model import HeldBack, Recollection
@@ -76,19 +76,13 @@ def _add_found(draft: Draft, places_kept: int, has_mentions: bool) -> None:
     draft.later_words = LaterWords(db, facts)
     if prompt.reading.want != "resume":
         draft.chances = facts.chances
-    may_look_back = prompt.chance(*LOOKING_BACK) >= MIN_CHANCE_OF_LOOKING_BACK
-    may_look_back = prompt.looks_back or (may_look_back and prompt.names_a_subject)
+    may_look_back = _may_look_back(draft, facts)
     is_short = len(prompt.text) <= advice.LONGEST_BARE_REQUEST
     has_identifier = prompt.identifiers and (is_short or prompt.reading.want != "task")
     if may_look_back or has_identifier:
-        is_in_doubt = not (prompt.looks_back or has_identifier or prompt.reading.want == "resume")
+        fusion = draft.settings.fusion
         hits = search_chats(
-            db,
-            request.scope,
-            request.query,
-            other_than_chat=draft.own_chat,
-            fusion=draft.settings.fusion,
-            least_chance=MIN_CHANCE_AT_FIRST_LOOK if is_in_doubt else 0,
+            db, request.scope, request.query, other_than_chat=draft.own_chat, fusion=fusion
         )
     if prompt.chance("recall") < _SURELY_A_LOOK_BACK:
         advice.add_for_safety(draft, facts)
@@ -105,6 +99,19 @@ def _add_found(draft: Draft, places_kept: int, has_mentions: bool) -> None:
     elif has_identifier:
         looking_back.add_identified(draft, hits)
     draft.budget.items += places_kept
+
+
+def _may_look_back(draft: Draft, facts: FoundFacts) -> bool:
+    """Whether past messages are worth searching. Most prompts are spared that time."""
+    prompt, request = draft.prompt, draft.request
+    if prompt.looks_back or prompt.reading.want == "resume":
+        return True
+    if not prompt.names_a_subject or prompt.chance(*LOOKING_BACK) < MIN_CHANCE_OF_LOOKING_BACK:
+        return False
+    if not facts.like_passages:
+        return True
+    chance = chance_at_first_look(draft.db, request.scope, request.query, facts.like_passages)
+    return chance >= MIN_CHANCE_AT_FIRST_LOOK
 
 
 def _add_own_summary(draft: Draft) -> None:

@@ -52,8 +52,9 @@ class Draft:
         """Facts that go with this message anyway, as its profile."""
         self.chances: dict[int, float] | None = None
         """Once facts have been searched for, the chance of each that it would change the answer."""
-        self.later_words = LaterWords(db, FoundFacts([], {}, []))
+        self.later_words = LaterWords(db, FoundFacts())
         self._overtaken: set[int] = set()
+        """Facts in whose place a later one has been taken."""
 
     def latest(self, fact: FactRecord, least: float) -> FactRecord:
         """The fact itself, or the note that has overtaken it with at `least` that chance."""

@@ -1,6 +1,6 @@
 """Gathers the facts that may bear on a prompt, and has them ranked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from memproxy.language.ranking import SAFETY_KINDS, Hit, NoteMatch, rank_notes
@@ -18,11 +18,13 @@ MIN_BEARING_IF_VITAL = 0.2
 
 @dataclass(frozen=True)
 class FoundFacts:
-    ranked: list[tuple[FactRecord, NoteMatch]]
+    ranked: list[tuple[FactRecord, NoteMatch]] = field(default_factory=list)
     """The likeliest first."""
-    bearings: dict[int, Vectors]
-    saved_by_sites: list[Hit]
+    bearings: dict[int, Vectors] = field(default_factory=dict)
+    saved_by_sites: list[Hit] = field(default_factory=list)
     """Lines of the memories that sites saved themselves, the strongest first."""
+    like_passages: list[int] = field(default_factory=list)
+    """Those of chats, which were looked up for their facts. The likest first."""
 
     @cached_property
     def chances(self) -> dict[int, float]:
@@ -35,15 +37,17 @@ def search_facts(db: Transaction, scope: int, query: Query) -> FoundFacts:
     prompt, number = query.prompt, fact_shelf(scope)
     shelf, request = Shelf(db, number, query), prompt.reading.as_request
     if not shelf.rarity.total or query.vector is None or request is None:
-        return FoundFacts([], {}, [])
-    like_messages = db.nearest.chats(chat_shelf(scope), query.vector, BY_MESSAGE)
+        return FoundFacts()
+    find_like_passages = db.nearest.chats(chat_shelf(scope), query.vector, BY_MESSAGE)
     shelf.load([*db.nearest.facts(number, query.vector, BY_MEANING), *shelf.by_keyword(BY_KEYWORD)])
     for_safety = db.bearings.of(db.facts.ids_of_kinds(scope, SAFETY_KINDS, OF_EACH_SAFETY_KIND))
+    by_bearing = db.bearings.nearest(scope, request, BY_BEARING, prompt.looks_back)
+    like_passages = find_like_passages()
     ids = {
-        *db.bearings.nearest(scope, request, BY_BEARING, prompt.looks_back),
+        *by_bearing,
         *(fact for fact, vector in for_safety.items() if vector @ request >= MIN_BEARING_IF_VITAL),
         *(hit.passage.fact for hit in shelf.hits.values() if hit.passage.fact),
-        *(f.id for f in db.facts.of_messages(p.message for p in db.passages.each(like_messages()))),
+        *(f.id for f in db.facts.of_messages(p.message for p in db.passages.each(like_passages))),
     }
     facts = [
         fact
@@ -75,4 +79,5 @@ def search_facts(db: Transaction, scope: int, query: Query) -> FoundFacts:
         sorted(zip(facts, notes, strict=True), key=lambda pair: -pair[1].chance),
         vectors,
         [hit for hit in reversed(hits) if hit.passage.summary],
+        like_passages,
     )
