@@ -198,10 +198,14 @@ class Facts(Table):
             WHERE scope = ? AND kind = ? AND current ORDER BY said_at DESC, id LIMIT ?"""
         return [fact for kind in kinds for fact in self._column(query, scope, kind, most_of_each)]
 
-    def surest_of_kind(self, scope: int, kind: str, among_newest: int) -> Iterator[FactRecord]:
-        """First those with a key, then those that stand on their own, then those not in doubt.
-        Each is read only when it is asked for."""
-        query = f"""SELECT id FROM facts WHERE id IN {EACH}
+    def lasting_of_kind(self, scope: int, kind: str, among_newest: int) -> Iterator[FactRecord]:
+        """Those that are trusted, not private, and neither past nor passing. First come those with
+        a key, then those that stand on their own, then those not in doubt. Each is read only when
+        it is asked for."""
+        query = f"""SELECT id FROM facts WHERE id IN {EACH} AND matter = ''
+            AND (is_sure OR by_user OR is_change AND kind = 'home')
+            AND ends IS NOT '' AND key NOT GLOB 'user.past_*'
+            AND (expires_at IS NULL OR kind IN ('project', 'plan', 'goal'))
             ORDER BY key = ?, instr(text, ?) > 0, revised_by IS NOT NULL, said_at DESC, id"""
         newest = listed(self.ids_of_kinds(scope, [kind], among_newest))
         return filter(None, map(self.get, self._column(query, newest, NOTE, REFERS_TO)))

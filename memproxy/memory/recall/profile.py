@@ -62,12 +62,4 @@ def add_whole_picture(draft: Draft) -> None:
 
 
 def _best_first(draft: Draft, kind: str) -> Iterator[FactRecord]:
-    facts = draft.db.facts.surest_of_kind(draft.request.scope, kind, _MOST_OF_A_KIND)
-    return filter(_lasts_and_is_open, facts)
-
-
-def _lasts_and_is_open(fact: FactRecord) -> bool:
-    passes = fact.expires_at and fact.kind not in ("project", "plan", "goal")
-    is_past = fact.ends == "" or fact.key.startswith("user.past_")
-    is_trusted = fact.is_sure or fact.by_user or (fact.is_change and fact.kind == "home")
-    return is_trusted and not (fact.matter or passes or is_past)
+    return draft.db.facts.lasting_of_kind(draft.request.scope, kind, _MOST_OF_A_KIND)
