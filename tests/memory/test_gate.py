@@ -28,3 +28,10 @@ def test_an_old_answer_goes_only_when_it_is_reached_for_also_in_mid_chat(memory)
     assert chat.say("Please be a bit more creative") == ""
     assert chat.say("How often is a sourdough starter fed?") == ""
     assert "twice a day" in chat.say("How often did you tell me to feed a sourdough starter?")
+
+
+def test_a_doubtful_look_back_gets_nothing_that_is_off_its_subject(memory):
+    tell(memory, "my old corolla is making a noise")
+    tell(memory, "my sister Ines collects vintage radios")
+    assert "radios" in ask(memory, "What does Ines collect?")
+    assert "corolla" not in ask(memory, "what does Jay Leno collect")

@@ -16,6 +16,8 @@ from memproxy.store.records import FactRecord, MessageRecord
 
 MIN_STRENGTH_OF_BEST = 0.2
 """In a small store, even the best passage may have nothing to do with the prompt."""
+MIN_STRENGTH_IF_IN_DOUBT = 0.25
+"""For each passage, if the prompt may not be a look back at all."""
 MAX_SCORE_BELOW_BEST = 7.0
 MAX_SCORE_BELOW_BEST_IF_PRIVATE = 1.5
 MIN_STRENGTH_IF_PRIVATE, MIN_WORDS_IF_PRIVATE = 0.4, 0.3
@@ -44,6 +46,8 @@ AT_THAT_TIME, ANSWERS = "said at that time", "answers the question"
 
 def add_passages(draft: Draft, hits: list[Hit], facts: FoundFacts) -> None:
     """`hits` are best first."""
+    if not draft.prompt.looks_back:
+        hits = [hit for hit in hits if hit.strength >= MIN_STRENGTH_IF_IN_DOUBT]
     hits = [hit for hit in hits if hit.exact or not _is_one_word(hit)]
     hits = [hit for hit in hits[:_MOST_REPEATS] if _is_new(draft, hit)] + hits[_MOST_REPEATS:]
     if all(hit.strength < MIN_STRENGTH_OF_BEST for hit in hits):
