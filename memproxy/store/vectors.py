@@ -126,8 +126,8 @@ class VectorStore:
 
     def embed_ahead(self, text: str) -> None:
         """Begin on another core with a prompt that `embed` is about to be asked for."""
-        ahead = self._ahead
-        if self.loaded and len(text) <= _LONGEST_AHEAD and (ahead is None or ahead[1].done()):
+        is_free = (ahead := self._ahead) is None or ahead[1].done()
+        if self.loaded and is_free and len(text) <= _LONGEST_AHEAD and text not in self._recent:
             with suppress(RuntimeError):  # the store is being closed
                 self._ahead = text, self._helper.submit(self._embed, text)
 

@@ -84,7 +84,9 @@ class Recall:
         self._backlog.reader_if_there()
 
     def query(self, text: str, history: Sequence[tuple[str, str]] = ()) -> Query:
-        prompt = read_prompt(well_formed(text), time.time(), history, self._backlog.reader())
+        text, reader = well_formed(text).strip(), self._backlog.reader()
+        self._store.vectors.embed_ahead(text)
+        prompt = read_prompt(text, time.time(), history, reader)
         return Query(prompt, self._store.vectors.embed(prompt.text), self._scale)
 
     def query_by_words(self, text: str) -> Query:
