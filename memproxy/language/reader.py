@@ -25,6 +25,8 @@ MOST_CHARACTERS_AT_START, MOST_CHARACTERS_AT_END = 3000, 600
 MIN_CHANCE_OF_A_WISH = 0.7
 MIN_CHANCE_OF_A_WISH_TO_ERASE, MIN_CHANCE_OF_A_SECRET = 0.78, 0.6
 """A message is off the record if it surely asks for that or for forgetting, and mostly for that."""
+MIN_CHANCE_TO_WITHHOLD_A_SECRET = 0.35
+"""It is low, as what is withheld can be restored, and what is sent cannot be taken back."""
 
 _WINDOW_TOKENS = 190
 _OPENING_TOKENS = 24
@@ -78,7 +80,8 @@ class Reading:
     @property
     def may_be_a_wish(self) -> bool:
         """That it asks the memory for one or the other, if not clearly for which."""
-        return self.wants["secret"] + self.wants["forget"] >= MIN_CHANCE_OF_A_WISH
+        secret, either = self.wants["secret"], self.wants["secret"] + self.wants["forget"]
+        return either >= MIN_CHANCE_OF_A_WISH or secret >= MIN_CHANCE_TO_WITHHOLD_A_SECRET
 
 
 def reader_version() -> str:
