@@ -70,8 +70,8 @@ class Reading:
 
     @property
     def is_off_record(self) -> bool:
-        secret, either = self.wants["secret"], self.wants["secret"] + self.wants["forget"]
-        return either >= MIN_CHANCE_OF_A_WISH_TO_ERASE and secret >= MIN_CHANCE_OF_A_SECRET
+        is_a_wish = self._chance_of_a_wish >= MIN_CHANCE_OF_A_WISH_TO_ERASE
+        return is_a_wish and self.wants["secret"] >= MIN_CHANCE_OF_A_SECRET
 
     @property
     def asks_to_forget(self) -> bool:
@@ -80,8 +80,12 @@ class Reading:
     @property
     def may_be_a_wish(self) -> bool:
         """That it asks the memory for one or the other, if not clearly for which."""
-        secret, either = self.wants["secret"], self.wants["secret"] + self.wants["forget"]
-        return either >= MIN_CHANCE_OF_A_WISH or secret >= MIN_CHANCE_TO_WITHHOLD_A_SECRET
+        is_a_wish = self._chance_of_a_wish >= MIN_CHANCE_OF_A_WISH
+        return is_a_wish or self.wants["secret"] >= MIN_CHANCE_TO_WITHHOLD_A_SECRET
+
+    @property
+    def _chance_of_a_wish(self) -> float:
+        return self.wants["secret"] + self.wants["forget"]
 
 
 def reader_version() -> str:

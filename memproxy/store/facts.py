@@ -191,7 +191,9 @@ class Facts(Table):
 
     def of_kinds(self, scope: int, kinds: Iterable[str], most_of_each: int) -> list[FactRecord]:
         """Current facts, kind by kind, newest first."""
-        return list(filter(None, map(self.get, self.ids_of_kinds(scope, kinds, most_of_each))))
+        ids = self.ids_of_kinds(scope, kinds, most_of_each)
+        by_id = {fact.id: fact for fact in self.each(ids)}
+        return [by_id[fact] for fact in ids]
 
     def ids_of_kinds(self, scope: int, kinds: Iterable[str], most_of_each: int) -> list[int]:
         query = """SELECT id FROM facts INDEXED BY facts_kind
