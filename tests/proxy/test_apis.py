@@ -3,7 +3,7 @@
 import asyncio
 import json
 import sys
-import uuid
+import zlib
 
 import anthropic
 import openai
@@ -28,11 +28,11 @@ def apis(sites):
 
 
 @pytest.fixture
-def asked(proxy):
+def asked(proxy, request):
     """A conversation is known by its first question, so each test has its own."""
     proxy.post("/facts", text=ALLERGY)
     proxy.post("/facts", text="My name is Ana")
-    return f"Suggest a dessert for table {uuid.uuid4().int % 10**9}"
+    return f"What dessert should I make tonight? #{zlib.crc32(request.node.name.encode())}"
 
 
 def client(sdk, proxy, **options):
