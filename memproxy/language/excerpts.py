@@ -16,14 +16,14 @@ _NEARBY = 400
 
 def has_layout(text: str) -> bool:
     """Whether its line breaks carry meaning."""
-    return bool(_CODE_OR_TABLE.search(text))
+    return bool(_code_and_tables(text))
 
 
 def excerpt(text: str, start: int, stop: int, most_tokens: int = 10**6) -> str:
     """The passage, widened to take in whole any code block or table that it touches."""
     touched = [
         found
-        for found in _CODE_OR_TABLE.finditer(text)
+        for found in _code_and_tables(text)
         if found.start() < stop + _NEARBY and found.end() > start
     ]
     if touched:
@@ -40,6 +40,12 @@ def of_answer(text: str, start: int, stop: int, most_tokens: int) -> str:
     if len(text) <= _SENT_WHOLE_UP_TO:
         start, stop = 0, len(text)
     return excerpt(text, start, stop, most_tokens)
+
+
+def _code_and_tables(text: str) -> list[re.Match[str]]:
+    """Most texts have none, which a look for their marks tells much sooner."""
+    has_marks = any(mark in text for mark in ("```", "~~~", "|"))
+    return list(_CODE_OR_TABLE.finditer(text)) if has_marks else []
 
 
 def _cut_at_a_line(code: str, most_tokens: int) -> str:

@@ -21,9 +21,11 @@ _REPLACES = f"""
     AND new.said_at >= old.said_at AND (new.said_at > old.said_at OR new.id > old.id)
     AND {TAKES_ITS_PLACE}"""
 _COLUMNS = """f.*, s.user, s.space,
-    (SELECT twin.id FROM facts twin INDEXED BY facts_live WHERE twin.current
-     AND twin.scope = f.scope AND twin.family = f.family AND twin.slot = f.slot
-     AND twin.key = f.key AND twin.normal = f.normal) AS current_twin"""
+    iif(f.current, f.id, (SELECT twin.id FROM facts twin INDEXED BY facts_live WHERE twin.current
+        AND twin.scope = f.scope AND twin.family = f.family AND twin.slot = f.slot
+        AND twin.key = f.key AND twin.normal = f.normal)) AS current_twin"""
+_OF_KIND = """SELECT id FROM facts INDEXED BY facts_kind
+    WHERE scope = ? AND kind = ? AND current ORDER BY said_at DESC, id LIMIT ?"""
 _IS_BELOW = "substr(category, 1, length({0}) + 1) = {0} || ':'"
 _CLOCK_SLACK = 60
 _PINNED_FIRST = "ORDER BY pinned DESC, said_at DESC"
@@ -66,6 +68,12 @@ class Facts(Table):
 
     def of_messages(self, messages: Iterable[int | None]) -> list[FactRecord]:
         return self._where(f"message IN {EACH} ORDER BY f.id", listed(messages))
+
+    def ids_of_messages(self, messages: Iterable[int | None]) -> list[int]:
+        return self._column(f"SELECT id FROM facts WHERE message IN {EACH}", listed(messages))
+
+    def messages_of(self, facts: Iterable[int]) -> list[int | None]:
+        return self._column(f"SELECT message FROM facts WHERE id IN {EACH}", listed(facts))
 
     def of_conversations(self, chats: Iterable[int]) -> list[FactRecord]:
         inside = f"message IN (SELECT id FROM messages WHERE conversation IN {EACH})"
@@ -196,21 +204,19 @@ class Facts(Table):
         return [by_id[fact] for fact in ids]
 
     def ids_of_kinds(self, scope: int, kinds: Iterable[str], most_of_each: int) -> list[int]:
-        query = """SELECT id FROM facts INDEXED BY facts_kind
-            WHERE scope = ? AND kind = ? AND current ORDER BY said_at DESC, id LIMIT ?"""
-        return [fact for kind in kinds for fact in self._column(query, scope, kind, most_of_each)]
+        return [f for kind in kinds for f in self._column(_OF_KIND, scope, kind, most_of_each)]
 
     def lasting_of_kind(self, scope: int, kind: str, among_newest: int) -> Iterator[FactRecord]:
         """Those that are trusted, not private, and neither past nor passing. First come those with
         a key, then those that stand on their own, then those not in doubt. Each is read only when
         it is asked for."""
-        query = f"""SELECT id FROM facts WHERE id IN {EACH} AND matter = ''
+        query = f"""SELECT id FROM facts WHERE id IN ({_OF_KIND}) AND matter = ''
             AND (is_sure OR by_user OR is_change AND kind = 'home')
             AND ends IS NOT '' AND key NOT GLOB 'user.past_*'
             AND (expires_at IS NULL OR kind IN ('project', 'plan', 'goal'))
             ORDER BY key = ?, instr(text, ?) > 0, revised_by IS NOT NULL, said_at DESC, id"""
-        newest = listed(self.ids_of_kinds(scope, [kind], among_newest))
-        return filter(None, map(self.get, self._column(query, newest, NOTE, REFERS_TO)))
+        ids = self._column(query, scope, kind, among_newest, NOTE, REFERS_TO)
+        return filter(None, map(self.get, ids))
 
     def to_review(self, scope: int, group: ReviewGroup, most: int) -> tuple[list[FactRecord], int]:
         """The newest of a group, and how many it has in all."""

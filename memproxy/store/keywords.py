@@ -39,11 +39,16 @@ class Keywords(Table):
         return Rarity(counts.pop("", 0), counts)
 
     def matches(
-        self, shelf: int, known: Rarity, most: int, postings: int = MOST_POSTINGS
+        self,
+        shelf: int,
+        known: Rarity,
+        most: int,
+        postings: int = MOST_POSTINGS,
+        terms: int = MOST_TERMS,
     ) -> list[int]:
         """Passages by the summed weight of the rarest terms in them; of equals, the newest."""
         lists, weights = [], []
-        for term in sorted(known.counts, key=lambda term: (known.counts[term], term))[:MOST_TERMS]:
+        for term in sorted(known.counts, key=lambda term: (known.counts[term], term))[:terms]:
             joined = self._scalar(
                 "SELECT group_concat(rowid) FROM"
                 " (SELECT rowid FROM keywords WHERE keywords MATCH ? ORDER BY rowid DESC LIMIT ?)",

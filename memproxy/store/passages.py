@@ -32,6 +32,11 @@ class Passages(Table):
     def each(self, ids: Iterable[int]) -> list[PassageRecord]:
         return self._records(PassageRecord, f"{_PASSAGES} WHERE p.id IN {EACH}", listed(ids))
 
+    def owners(self, passages: Iterable[int], owner: Literal["message", "fact"]) -> list[int]:
+        """The messages or the facts that they are part of."""
+        query = f"SELECT {owner} FROM passages WHERE id IN {EACH} AND {owner} IS NOT NULL"
+        return self._column(query, listed(passages))
+
     def next_to(self, passages: list[PassageRecord]) -> list[PassageRecord]:
         """Those that come directly before or after these."""
         query = f"""{_PASSAGES} WHERE p.id IN (SELECT value FROM json_each(?)

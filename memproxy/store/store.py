@@ -57,6 +57,11 @@ class Transaction:
         self.copies = Copies(db)
         self.sync_files = SyncFiles(db)
 
+    def remember_answers(self) -> None:
+        """For recall, which only reads, and whose steps ask about the same few rows."""
+        for table in self.messages, self.facts, self.keywords:
+            table.remember_answers()
+
 
 @dataclass
 class Store:

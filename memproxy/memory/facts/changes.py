@@ -56,7 +56,7 @@ def rivals(
     ids = {
         *db.bearings.nearest(source.scope, meaning.as_change, _NEAREST, with_history=False),
         *db.bearings.nearest(source.scope, meaning.as_change, _NEAREST // 2, with_history=True),
-        *(passage.fact for passage in db.passages.each(by_words) if passage.fact),
+        *db.passages.owners(by_words, "fact"),
         *(fact.id for fact in [*same_chat[-_NEAREST:], in_slot] if fact),
     }
     fits = {

@@ -130,6 +130,7 @@ class Recall:
             scope, site, query, chat, branch, limit or settings.limit, floor, history
         )
         with self._store.read() as db:
+            db.remember_answers()
             with_profile = settings.profile and branch.is_start and not send.guest
             draft = Draft(db, settings, request)
             return compose(draft, mentions, "automatic" not in paused, with_profile)

@@ -22,6 +22,9 @@ RESUMED_AFTER = 2 * DAY
 MIN_CHANCE_OF_LOOKING_BACK = 0.01
 """Below this, past messages are not even searched."""
 MIN_CHANCE_AT_FIRST_LOOK, MIN_CHANCE_OF_AN_ANSWER = 0.03, 0.04
+LONG_SHOT = 0.2
+"""With less chance of an answer, the search is narrower, and only its best few hits are tried."""
+MOST_IN_A_LONG_SHOT = 10
 MIN_CHANCE_OF_WHOLE_PICTURE = 0.5
 MIN_CHANCE_TO_OVERTAKE_THE_PROFILE = 0.2
 _SURELY_A_LOOK_BACK = 0.9
@@ -76,13 +79,18 @@ def _add_found(draft: Draft, places_kept: int, has_mentions: bool) -> None:
     draft.later_words = LaterWords(db, facts)
     if prompt.reading.want != "resume":
         draft.chances = facts.chances
-    may_look_back = _may_look_back(draft, facts)
+    hope = _hope_of_an_answer(draft, facts)
+    may_look_back, is_long_shot = hope >= MIN_CHANCE_AT_FIRST_LOOK, hope < LONG_SHOT
     is_short = len(prompt.text) <= advice.LONGEST_BARE_REQUEST
     has_identifier = prompt.identifiers and (is_short or prompt.reading.want != "task")
     if may_look_back or has_identifier:
-        fusion = draft.settings.fusion
         hits = search_chats(
-            db, request.scope, request.query, other_than_chat=draft.own_chat, fusion=fusion
+            db,
+            request.scope,
+            request.query,
+            other_than_chat=draft.own_chat,
+            fusion=draft.settings.fusion,
+            narrow=is_long_shot,
         )
     if prompt.chance("recall") < _SURELY_A_LOOK_BACK:
         advice.add_for_safety(draft, facts)
@@ -92,8 +100,9 @@ def _add_found(draft: Draft, places_kept: int, has_mentions: bool) -> None:
         advice.add_notes(draft, facts, has_mentions)
     if prompt.reading.want == "resume":
         resuming.add_state(draft, hits, facts)
-    elif may_look_back and chance_of_an_answer(hits, prompt) >= MIN_CHANCE_OF_AN_ANSWER:
-        looking_back.add_passages(draft, hits, facts)
+    elif may_look_back and (chance := chance_of_an_answer(hits, prompt)) >= MIN_CHANCE_OF_AN_ANSWER:
+        is_sparing = is_long_shot and chance < LONG_SHOT
+        looking_back.add_passages(draft, hits[:MOST_IN_A_LONG_SHOT] if is_sparing else hits, facts)
     elif prompt.looks_back:
         looking_back.add_passages(draft, [hit for hit in hits if hit.exact], facts)
     elif has_identifier:
@@ -101,17 +110,16 @@ def _add_found(draft: Draft, places_kept: int, has_mentions: bool) -> None:
     draft.budget.items += places_kept
 
 
-def _may_look_back(draft: Draft, facts: FoundFacts) -> bool:
-    """Whether past messages are worth searching. Most prompts are spared that time."""
+def _hope_of_an_answer(draft: Draft, facts: FoundFacts) -> float:
+    """How far past messages are worth searching, from 0 to 1. Most prompts are spared that time."""
     prompt, request = draft.prompt, draft.request
     if prompt.looks_back or prompt.reading.want == "resume":
-        return True
+        return 1
     if not prompt.names_a_subject or prompt.chance(*LOOKING_BACK) < MIN_CHANCE_OF_LOOKING_BACK:
-        return False
+        return 0
     if not facts.like_passages:
-        return True
-    chance = chance_at_first_look(draft.db, request.scope, request.query, facts.like_passages)
-    return chance >= MIN_CHANCE_AT_FIRST_LOOK
+        return 1
+    return chance_at_first_look(draft.db, request.scope, request.query, facts.like_passages)
 
 
 def _add_own_summary(draft: Draft) -> None:

@@ -4,14 +4,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from memproxy.language.ranking import SAFETY_KINDS, Hit, NoteMatch, rank_notes
-from memproxy.memory.recall.hits import Query, Shelf
+from memproxy.memory.recall.hits import FEW_TERMS, Query, Shelf
 from memproxy.store.embedders import Vectors
 from memproxy.store.passages import chat_shelf, fact_shelf
 from memproxy.store.records import FactRecord
 from memproxy.store.store import Transaction
 
-BY_BEARING, BY_MEANING, BY_KEYWORD, BY_MESSAGE, OF_EACH_SAFETY_KIND = 24, 8, 8, 12, 20
+BY_BEARING, BY_MEANING, BY_KEYWORD, BY_MESSAGE, OF_EACH_SAFETY_KIND = 18, 8, 8, 12, 20
 """How many candidates each search gives."""
+SURELY_A_TASK, TIMES_FEWER_FOR_A_TASK = 0.7, 3
+"""A self-contained task gets one note at most, and only one that stands out."""
 MIN_BEARING_IF_VITAL = 0.2
 """An allergy, a diet or a condition with this much is a candidate, however many others are."""
 
@@ -38,16 +40,18 @@ def search_facts(db: Transaction, scope: int, query: Query) -> FoundFacts:
     shelf, request = Shelf(db, number, query), prompt.reading.as_request
     if not shelf.rarity.total or query.vector is None or request is None:
         return FoundFacts()
+    fewer = TIMES_FEWER_FOR_A_TASK if prompt.chance("task") >= SURELY_A_TASK else 1
     find_like_passages = db.nearest.chats(chat_shelf(scope), query.vector, BY_MESSAGE)
-    shelf.load([*db.nearest.facts(number, query.vector, BY_MEANING), *shelf.by_keyword(BY_KEYWORD)])
+    by_meaning = db.nearest.facts(number, query.vector, BY_MEANING // fewer)
+    by_words = shelf.by_keyword(BY_KEYWORD // fewer, FEW_TERMS)
     for_safety = db.bearings.of(db.facts.ids_of_kinds(scope, SAFETY_KINDS, OF_EACH_SAFETY_KIND))
-    by_bearing = db.bearings.nearest(scope, request, BY_BEARING, prompt.looks_back)
+    by_bearing = db.bearings.nearest(scope, request, BY_BEARING // fewer, prompt.looks_back)
     like_passages = find_like_passages()
     ids = {
         *by_bearing,
         *(fact for fact, vector in for_safety.items() if vector @ request >= MIN_BEARING_IF_VITAL),
-        *(hit.passage.fact for hit in shelf.hits.values() if hit.passage.fact),
-        *(f.id for f in db.facts.of_messages(p.message for p in db.passages.each(like_passages))),
+        *db.passages.owners([*by_meaning, *by_words], "fact"),
+        *db.facts.ids_of_messages(db.passages.owners(like_passages[: len(like_passages) // fewer], "message")),
     }
     facts = [
         fact
@@ -55,10 +59,11 @@ def search_facts(db: Transaction, scope: int, query: Query) -> FoundFacts:
         if fact.scope == scope
         and (fact.current or (prompt.looks_back and fact.ever_held and not fact.current_twin))
     ]
-    shelf.load(db.passages.of_facts(ids))
+    shelf.load([*by_meaning, *by_words, *db.passages.of_facts(ids)])
     hits = sorted(shelf.hits.values(), key=lambda hit: hit.strength)
     best_hits = {hit.passage.fact: hit for hit in hits}
-    vectors = db.bearings.of(ids)
+    vectors = db.bearings.of(ids - for_safety.keys())
+    vectors |= {fact: for_safety[fact] for fact in ids & for_safety.keys()}
     bearings = {fact: float(vector @ request) for fact, vector in vectors.items()}
     sources = db.passages.opening_vectors(fact.message for fact in facts)
     cosines = query.cosines(list(sources.values()))

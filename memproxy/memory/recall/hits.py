@@ -12,6 +12,8 @@ from memproxy.store.embedders import Vectors
 from memproxy.store.index import unpack
 from memproxy.store.store import Transaction
 
+FEW_TERMS = 4
+"""For a quick search by keyword. The rarest terms tell most, and are the quickest to look up."""
 _MOST_USES_OF_RARE_IDENTIFIER = 20
 _FEWEST_FOR_TYPICALITY = 20
 """Of fewer passages than this, none can be called typical."""
@@ -68,8 +70,8 @@ class Shelf:
             if self.rarity.counts.get(t, 0) <= _MOST_USES_OF_RARE_IDENTIFIER
         }
 
-    def by_keyword(self, most: int) -> list[int]:
-        return self._db.keywords.matches(self._shelf, self.rarity, most)
+    def by_keyword(self, most: int, terms: int) -> list[int]:
+        return self._db.keywords.matches(self._shelf, self.rarity, most, terms=terms)
 
     def by_time(self, scope: int, most: int) -> list[int]:
         """Passages that tell of the prompt's period, or were said from its start on."""
@@ -80,7 +82,8 @@ class Shelf:
         return [*self._telling, *passages.said_between(scope, period.start, period.told[1], most)]
 
     def load(self, passages: Iterable[int]) -> list[Hit]:
-        return self._read(self._db.passages.each(set(passages) - self.hits.keys()))
+        missing = set(passages) - self.hits.keys()
+        return self._read(self._db.passages.each(missing)) if missing else []
 
     def load_neighbours(self, hits: list[Hit]) -> list[Hit]:
         neighbours = self._db.passages.next_to([hit.passage for hit in hits])

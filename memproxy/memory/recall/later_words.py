@@ -32,20 +32,23 @@ class LaterWords:
 
     def __init__(self, db: Transaction, found: FoundFacts) -> None:
         self._db, self._found = db, found
-        self._notes = [
+        self._notes = notes = [
             (fact, note)
             for fact, note in found.ranked
             if (fact.current or fact.ended == "expired") and fact.id in found.bearings
         ]
         self._places = {fact.id: place for place, (fact, _) in enumerate(self._notes)}
-        self._terms = cache(lambda place: set(terms_of(self._notes[place][0].text)))
+        self._likeliest: dict[int, tuple[float, FactRecord | None]] = {}
+        self._terms = cache(lambda place: set(terms_of(notes[place][0].text)))
         self._has_history = cache(lambda family, scope: len(db.facts.family(scope, family, 2)) > 1)
 
     def instead_of(self, older: FactRecord, least: float) -> FactRecord | None:
         """The note that has overtaken it, with at `least` that chance. The more the older would
         help, the more certain that has to be."""
-        weighed = [(chance_of_overtaking(signs), later) for later, signs in self.after(older)]
-        chance, later = max(weighed, key=lambda pair: pair[0], default=(0.0, None))
+        if older.id not in self._likeliest:
+            weighed = [(chance_of_overtaking(signs), later) for later, signs in self.after(older)]
+            self._likeliest[older.id] = max(weighed, key=lambda pair: pair[0], default=(0.0, None))
+        chance, later = self._likeliest[older.id]
         needed = max(least, self._found.chances.get(older.id, 0) / COST_OF_MISLEADING)
         return later if chance >= (needed if older.current else MIN_CHANCE_IF_EXPIRED) else None
 

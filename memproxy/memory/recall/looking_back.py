@@ -55,6 +55,7 @@ def add_passages(draft: Draft, hits: list[Hit], facts: FoundFacts) -> None:
     best = max((hit.score for hit in hits), default=0.0)
     matters = _matters_asked_about(draft, hits)
     likely_sent = {hit.passage.message for hit in hits[: draft.budget.items // 2]}
+    may_reuse = draft.prompt.reaches_for_an_answer >= MIN_CHANCE_OF_REUSE
     seen: set[int | None] = set()
     quoted: set[int | None] = set()
     for hit in hits:
@@ -66,6 +67,8 @@ def add_passages(draft: Draft, hits: list[Hit], facts: FoundFacts) -> None:
         if passage.summary:  # a chat's summary adds little to the chat's own words
             if passage.conversation not in quoted and draft.prompt.looks_back:
                 draft.add_summary(hit)
+        elif is_long_answer(passage) and not may_reuse:
+            seen.add(passage.message)
         elif passage.message not in seen and (message := draft.db.messages.get(passage.message)):
             seen.add(message.id)
             if _is_wanted(draft, hit, message, best, matters) and _add(draft, hit, message):
@@ -132,8 +135,6 @@ def _is_wanted(
     draft: Draft, hit: Hit, message: MessageRecord, best: float, matters: set[str]
 ) -> bool:
     prompt, question = draft.prompt, draft.db.messages.question_of(message)
-    if is_long_answer(hit.passage) and prompt.reaches_for_an_answer < MIN_CHANCE_OF_REUSE:
-        return False
     if _tells_nothing(message):
         return False
     if draft.policy.matters(message) - matters:
