@@ -134,7 +134,11 @@ class Database:
             db, is_new = self._idle.pop(), False
         except IndexError:
             db = sqlite3.connect(
-                self.path, BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                self.path,
+                BUSY_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+                cached_statements=256,
             )
             is_new = True
         reusable = False

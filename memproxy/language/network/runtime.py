@@ -21,6 +21,7 @@ from memproxy.language.network.heads import Heads, Vectors
 READER_WEIGHTS = Path(__file__).with_name("reader.npz")
 _LAYOUT = 2
 """Raise this when `build` writes something else, so that old files are not used."""
+_MOST_RECENT = 16
 
 _loading = threading.Lock()
 
@@ -73,7 +74,8 @@ class Network:
         self._shared = open_session(folder / "shared.onnx")
         self._as_it_came = open_session(folder / "upper.onnx")
         self._adapted = open_session(reader / "upper.onnx")
-        self._lower = lru_cache(8)(self._run_shared)  # a prompt is both embedded and read
+        self._recent = lru_cache(_MOST_RECENT)(self._run_shared)
+        self._lock_for = lru_cache(_MOST_RECENT)(lambda _: threading.Lock())
 
     def for_embedding(self, ids: list[int]) -> Vectors:
         """The base model's vector for each token, START and END included."""
@@ -82,6 +84,11 @@ class Network:
     def for_reading(self, ids: list[int]) -> Vectors:
         """The same from the adapted layers."""
         return _run(self._adapted, self._lower(tuple(ids)))
+
+    def _lower(self, ids: tuple[int, ...]) -> Vectors:
+        """A text that is both read and embedded passes these layers once, even on two threads."""
+        with self._lock_for(ids):
+            return self._recent(ids)
 
     def _run_shared(self, ids: tuple[int, ...]) -> Vectors:
         framed = [base.START, *ids, base.END]

@@ -23,7 +23,7 @@ MIN_BEARING_OFF_THE_SUBJECT = 0.6
 """This much does in place of that."""
 MIN_BEARING_FOR_SAFETY = 0.3
 MIN_BEARING_FOR_SAFETY_IN_A_TASK = 0.4
-MORE_LEEWAY_ONCE_ONE_BEARS = 0.1
+MORE_LEEWAY_ONCE_ONE_BEARS = 0.15
 """A list of allergies that lacks one reads as if that were safe."""
 MIN_FIT_OF_A_RULE = 0.4
 """Its bearing and its likeness together."""
@@ -43,8 +43,8 @@ def add_for_safety(draft: Draft, found: FoundFacts) -> None:
     least = MIN_BEARING_FOR_SAFETY if may_want_advice else MIN_BEARING_FOR_SAFETY_IN_A_TASK
     vital = [(f, note) for f, note in found.ranked if f.current and f.kind in ("allergy", "diet")]
     one_bears = any(note.bearing >= least for _, note in vital)
-    for fact, note in vital:
-        if one_bears and note.bearing >= least - MORE_LEEWAY_ONCE_ONE_BEARS:
+    for fact, note in vital if one_bears else ():
+        if draft.budget.items and note.bearing >= least - MORE_LEEWAY_ONCE_ONE_BEARS:
             draft.add_fact(fact, SAFETY)
 
 

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from heapq import nlargest
 
-from memproxy.language.ranking import SAFETY_KINDS, Hit, NoteMatch, rank_notes
+from memproxy.language.ranking import Hit, NoteMatch, rank_notes
 from memproxy.memory.recall.hits import FEW_TERMS, Query, Shelf
 from memproxy.store.embedders import Vectors
 from memproxy.store.passages import chat_shelf, fact_shelf
@@ -14,8 +15,9 @@ BY_BEARING, BY_MEANING, BY_KEYWORD, BY_MESSAGE, OF_EACH_SAFETY_KIND = 18, 8, 8, 
 """How many candidates each search gives."""
 SURELY_A_TASK, TIMES_FEWER_FOR_A_TASK = 0.7, 3
 """A self-contained task gets one note at most, and only one that stands out."""
-MIN_BEARING_IF_VITAL = 0.2
-"""An allergy, a diet or a condition with this much is a candidate, however many others are."""
+MIN_BEARING_IF_VITAL = 0.15
+"""An allergy, a diet or a condition with this much is a candidate, whatever else bears more."""
+MOST_VITAL = {"allergy": 12, "diet": 4, "health": 4}
 
 
 @dataclass(frozen=True)
@@ -44,14 +46,16 @@ def search_facts(db: Transaction, scope: int, query: Query) -> FoundFacts:
     find_like_passages = db.nearest.chats(chat_shelf(scope), query.vector, BY_MESSAGE)
     by_meaning = db.nearest.facts(number, query.vector, BY_MEANING // fewer)
     by_words = shelf.by_keyword(BY_KEYWORD // fewer, FEW_TERMS)
-    for_safety = db.bearings.of(db.facts.ids_of_kinds(scope, SAFETY_KINDS, OF_EACH_SAFETY_KIND))
+    for_safety = _for_safety(db, scope, request)
     by_bearing = db.bearings.nearest(scope, request, BY_BEARING // fewer, prompt.looks_back)
     like_passages = find_like_passages()
     ids = {
         *by_bearing,
-        *(fact for fact, vector in for_safety.items() if vector @ request >= MIN_BEARING_IF_VITAL),
+        *for_safety,
         *db.passages.owners([*by_meaning, *by_words], "fact"),
-        *db.facts.ids_of_messages(db.passages.owners(like_passages[: len(like_passages) // fewer], "message")),
+        *db.facts.ids_of_messages(
+            db.passages.owners(like_passages[: len(like_passages) // fewer], "message")
+        ),
     }
     facts = [
         fact
@@ -62,8 +66,7 @@ def search_facts(db: Transaction, scope: int, query: Query) -> FoundFacts:
     shelf.load([*by_meaning, *by_words, *db.passages.of_facts(ids)])
     hits = sorted(shelf.hits.values(), key=lambda hit: hit.strength)
     best_hits = {hit.passage.fact: hit for hit in hits}
-    vectors = db.bearings.of(ids - for_safety.keys())
-    vectors |= {fact: for_safety[fact] for fact in ids & for_safety.keys()}
+    vectors = db.bearings.of(ids)
     bearings = {fact: float(vector @ request) for fact, vector in vectors.items()}
     sources = db.passages.opening_vectors(fact.message for fact in facts)
     cosines = query.cosines(list(sources.values()))
@@ -86,3 +89,12 @@ def search_facts(db: Transaction, scope: int, query: Query) -> FoundFacts:
         [hit for hit in reversed(hits) if hit.passage.summary],
         like_passages,
     )
+
+
+def _for_safety(db: Transaction, scope: int, request: Vectors) -> list[int]:
+    found: list[int] = []
+    for kind, most in MOST_VITAL.items():
+        bearings = db.bearings.of(db.facts.ids_of_kinds(scope, [kind], OF_EACH_SAFETY_KIND))
+        best = nlargest(most, ((float(each @ request), fact) for fact, each in bearings.items()))
+        found += [fact for bearing, fact in best if bearing >= MIN_BEARING_IF_VITAL]
+    return found

@@ -1,6 +1,6 @@
 """For a look back: the past messages that hold the answer, and what was settled after them."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
 
 from memproxy.language.excerpts import excerpt, of_answer
 from memproxy.language.follow_ups import is_follow_up
@@ -58,7 +58,7 @@ def add_passages(draft: Draft, hits: list[Hit], facts: FoundFacts) -> None:
     may_reuse = draft.prompt.reaches_for_an_answer >= MIN_CHANCE_OF_REUSE
     seen: set[int | None] = set()
     quoted: set[int | None] = set()
-    for hit in hits:
+    for hit in _unless_sent_already(draft, hits):
         passage, size = hit.passage, sum(len(item.text) for item in draft.chosen.items)
         if not draft.budget.items or size >= MOST_CHARACTERS:
             break
@@ -97,6 +97,17 @@ def add_recap(draft: Draft, period: Period) -> None:
         if not draft.policy.matters(message):
             text = excerpt(message.text, *cut(message.text[:2000])[0], most_tokens=200)
             draft.add_message(message, text, AT_THAT_TIME, 0.0)
+
+
+def _unless_sent_already(draft: Draft, hits: list[Hit]) -> Iterator[Hit]:
+    """People paste one text into many chats. Once a copy has gone, the rest need no weighing."""
+    sent = set[tuple[str, int]]()
+    for hit in hits:
+        if (words := (hit.passage.terms, hit.passage.stop - hit.passage.start)) not in sent:
+            before = len(draft.chosen.items)
+            yield hit
+            if any(item.kind in ("message", "summary") for item in draft.chosen.items[before:]):
+                sent.add(words)
 
 
 def _is_one_word(hit: Hit) -> bool:
