@@ -42,9 +42,10 @@ def search_facts(db: Transaction, scope: int, query: Query) -> FoundFacts:
     shelf, request = Shelf(db, number, query), prompt.reading.as_request
     if not shelf.rarity.total or query.vector is None or request is None:
         return FoundFacts()
-    fewer = TIMES_FEWER_FOR_A_TASK if prompt.chance("task") >= SURELY_A_TASK else 1
+    is_task = prompt.chance("task") >= SURELY_A_TASK
+    fewer = TIMES_FEWER_FOR_A_TASK if is_task else 1
     find_like_passages = db.nearest.chats(chat_shelf(scope), query.vector, BY_MESSAGE)
-    by_meaning = db.nearest.facts(number, query.vector, BY_MEANING // fewer)
+    by_meaning = [] if is_task else db.nearest.facts(number, query.vector, BY_MEANING)
     by_words = shelf.by_keyword(BY_KEYWORD // fewer, FEW_TERMS)
     for_safety = _for_safety(db, scope, request)
     by_bearing = db.bearings.nearest(scope, request, BY_BEARING // fewer, prompt.looks_back)
