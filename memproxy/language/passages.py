@@ -5,13 +5,18 @@ from dataclasses import dataclass
 from enum import IntFlag
 
 from memproxy.block import count_tokens
+from memproxy.language.terms import terms_of
 
 PASSAGE_TOKENS = 170
 """Under the model's 256, and small enough for ten passages to fit a block."""
-OPENING_TOKENS = 52
+GIST_TOKENS = 34
 LONG_ANSWER = 450
 """In characters. A shorter answer is more of a remark than a piece of work."""
+LONG_PASTE = 16 * PASSAGE_TOKENS
+"""In characters. Hardly anybody types a longer message."""
 
+_FIRST_WORDS = 4
+_MARKS = '*#`.,:;()"-'
 _BREAKS = (re.compile(r"\n\s*\n"), re.compile(r"\n|[.!?]\s|[。！？]"), re.compile(r"[\s，；,]"))
 _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur|me)\b|我")
 _WHEN = re.compile(
@@ -60,7 +65,7 @@ def traits_of(passage: str, by_assistant: bool) -> Trait:
 def cut(text: str) -> list[tuple[int, int]]:
     """Spans that cover `text`, broken at paragraphs where possible, then sentences, then words."""
     # What follows a paste is usually the user's own point, and should not drown in it.
-    last_line = text.rfind("\n") + 1 if len(text) > 16 * PASSAGE_TOKENS else 0
+    last_line = text.rfind("\n") + 1 if len(text) > LONG_PASTE else 0
     spans, start = [], 0
     while start < len(text):
         end = last_line if start < last_line else len(text)
@@ -75,12 +80,20 @@ def cut(text: str) -> list[tuple[int, int]]:
     return spans
 
 
-def opening(passage: str) -> str:
-    """Enough of its beginning to tell what it is about."""
-    if (tokens := count_tokens(passage)) <= OPENING_TOKENS:
+def gist(passage: str) -> str:
+    """Enough to tell what it is about: its first words, then each that adds a term."""
+    if count_tokens(passage) <= GIST_TOKENS:
         return passage
-    stop = len(passage) * OPENING_TOKENS // tokens
-    return passage[: max(passage.rfind(" ", stop * 3 // 4, stop), 0) or stop]
+    kept, known = list[str](), set[str]()
+    for place, word in enumerate(passage.split()):
+        terms = terms_of(word)
+        if place < _FIRST_WORDS or not known.issuperset(terms):
+            kept.append(word if place < _FIRST_WORDS else word.strip(_MARKS))
+            known.update(terms)
+        if (tokens := count_tokens(text := " ".join(kept))) > GIST_TOKENS:
+            stop = len(text) * GIST_TOKENS // tokens
+            return text[: _last_break(text, stop * 3 // 4, stop)].strip()
+    return " ".join(kept)
 
 
 def cut_lines(text: str) -> list[tuple[int, int]]:

@@ -24,7 +24,7 @@ from memproxy.settings import NEED_RESTART, Settings, layers, load_settings, sav
 from memproxy.store import backups, carrying
 from memproxy.store.store import Store
 
-_MOST_AT_A_TIME = 64
+_MOST_AT_A_TIME = 128
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,8 @@ class Upkeep:
             if failure := vectors.model_failure or self._backlog.failure:
                 raise UnavailableError(failure)
         else:
-            self._backlog.read(_MOST_AT_A_TIME)
+            with vectors.embedding_meanwhile():
+                self._backlog.read(_MOST_AT_A_TIME)
         with store.read() as db:
             to_read = db.unread.count() + len(db.unread.facts(_MOST_AT_A_TIME))
         to_summarize = to_read or self._summaries.write_imported(_MOST_AT_A_TIME)

@@ -5,19 +5,21 @@ import secrets
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+
+import numpy as np
 
 from memproxy.errors import UnavailableError
 from memproxy.home import Home
 from memproxy.language.network.hub import download_through
-from memproxy.language.passages import LONG_ANSWER, opening
 from memproxy.settings import Settings
 from memproxy.store.database import Connection, Database, column, listed, meta, scalar, set_meta
 from memproxy.store.embedders import Embedder, Vectors, load_embedder, model_name
-from memproxy.store.index import LARGE_BATCH, SMALL_BATCH, Index, pack, unpack
+from memproxy.store.index import LARGE_BATCH, SMALL_BATCH, Index, unpack
 from memproxy.store.scanning import Scanner
+from memproxy.store.unembedded import Waiting, next_waiting, write_vectors
 from memproxy.store.worker import Worker
 
 UNINDEXED_IN_PROXY = 3000
@@ -25,10 +27,7 @@ UNINDEXED_IN_PROXY = 3000
 
 _LONGEST_AHEAD = 400
 """In characters. Of a longer prompt only a part may be embedded."""
-_OWNERS = {"message": "messages", "fact": "facts", "summary": "summaries"}
-_WAITING = """
-SELECT p.id, p.shelf, p.message, p.fact, p.summary, p.start, p.stop
-FROM {} waiting JOIN passages p ON p.id = waiting.passage ORDER BY waiting.passage DESC LIMIT ?"""
+_BATCH_IN_BACKGROUND, _BATCH_MEANWHILE = 16, 8
 
 
 class VectorStore:
@@ -39,8 +38,9 @@ class VectorStore:
         self._database, self._settings = database, settings
         self._embedder: Embedder | None = None
         self._recent: OrderedDict[str, Vectors] = OrderedDict()
-        self._helper = ThreadPoolExecutor(1, "memproxy-embed-ahead")
+        self._helper = ThreadPoolExecutor(1, "memproxy-embed-aside")
         self._ahead: tuple[str, Future[Vectors]] | None = None
+        self._fails_meanwhile = False
         self._fact_shelves = Scanner(
             "SELECT id, passage, vector FROM vectors WHERE shelf = ? AND id > ? ORDER BY id"
         )
@@ -123,6 +123,20 @@ class VectorStore:
         while not (self.index.holds(generation, newest) or self._indexing.failure):
             self._indexing.wake()
             time.sleep(0.02)
+
+    @contextmanager
+    def embedding_meanwhile(self) -> Iterator[None]:
+        """Reading leaves a core idle now and then. Within this, the user's own words get it.
+        If that fails it is given up, and `catch_up` tells why."""
+        if self._fails_meanwhile:
+            yield
+            return
+        embedding = self._helper.submit(self._embed_urgent_until, done := threading.Event())
+        try:
+            yield
+        finally:
+            done.set()
+        self._fails_meanwhile = embedding.exception() is not None
 
     def embed_ahead(self, text: str) -> None:
         """Begin on another core with a prompt that `embed` is about to be asked for."""
@@ -228,39 +242,40 @@ class VectorStore:
 
     def _embed_some(self) -> bool:
         self._load()
-        return bool(self._embed_batch(16))
+        return bool(self._embed_batch(_BATCH_IN_BACKGROUND))
+
+    def _embed_urgent_until(self, done: threading.Event) -> None:
+        embedder = self._load()
+
+        def on_one_core(texts: Sequence[str]) -> Vectors:
+            return np.concatenate([embedder.embed([text]) for text in texts])
+
+        while not done.is_set():
+            with self._database.read() as db:
+                waiting = next_waiting(db, _BATCH_MEANWHILE, urgent_only=True)
+            if not self._embed_passages(waiting, on_one_core):
+                done.wait(0.2)
 
     def _embed_batch(self, most: int) -> int:
-        """Newest first, so that live chat is never behind an import, and old answers last. Those
-        are most of an import, so only the opening of each passage of a long one is embedded."""
         with self._database.read() as db:
-            urgent = db.execute(_WAITING.format("urgent"), (most,)).fetchall()
-            rows = urgent or db.execute(_WAITING.format("backlog"), (most,)).fetchall()
-            sources: dict[tuple[str, int], str] = {}
-            texts = []
-            for row in rows:
-                table, key = next((t, row[k]) for k, t in _OWNERS.items() if row[k] is not None)
-                if (table, key) not in sources:
-                    sources[table, key] = scalar(db, f"SELECT text FROM {table} WHERE id = ?", key)
-                text = sources[table, key][row["start"] : row["stop"]].strip()
-                is_skimmed = not urgent and len(sources[table, key]) > LONG_ANSWER
-                texts.append(opening(text) if is_skimmed else text)
-        if not rows:
+            waiting = next_waiting(db, most)
+        return self._embed_passages(waiting, self._load().embed)
+
+    def _embed_passages(
+        self, waiting: list[Waiting], embed: Callable[[Sequence[str]], Vectors]
+    ) -> int:
+        if not waiting:
             return 0
+        texts = dict.fromkeys(each.text for each in waiting)
         known = {text: vector for text in texts if (vector := self._recent.get(text)) is not None}
-        if missing := [text for text in dict.fromkeys(texts) if text not in known]:
-            known |= zip(missing, self._load().embed(missing), strict=True)
+        if missing := [text for text in texts if text not in known]:
+            known |= zip(missing, embed(missing), strict=True)
         with self._database.write() as db:
             if meta(db, "model") != self.model:
                 raise UnavailableError("another memproxy process changed the store's model")
-            for row, text in reversed(list(zip(rows, texts, strict=True))):
-                if db.execute("DELETE FROM backlog WHERE passage = ?", (row["id"],)).rowcount:
-                    db.execute(
-                        "INSERT INTO vectors (passage, shelf, vector) VALUES (?, ?, ?)",
-                        (row["id"], row["shelf"], pack(known[text])),
-                    )
+            write_vectors(db, ((each, known[each.text]) for each in reversed(waiting)))
         self._indexing.wake()
-        return len(rows)
+        return len(waiting)
 
     def _start_index(self) -> None:
         if not self._index_started:

@@ -5,7 +5,7 @@ import logging
 import os
 import threading
 import time
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from sqlite3 import OperationalError
@@ -182,7 +182,7 @@ class Backlog:
                     if reading.result().notes:  # their context is in the labels of those before
                         self._write(without_facts)
                         without_facts = []
-                    findings = self._findings(reader, unread, message, reading.result(), pool)
+                    findings = self._findings(reader, unread, message, reading.result())
                 except (UnavailableError, OperationalError):
                     raise
                 except Exception as error:  # one message must not hold up all that follow it
@@ -196,12 +196,7 @@ class Backlog:
         self._write(without_facts)
 
     def _findings(
-        self,
-        reader: Reader,
-        unread: UnreadMessage,
-        message: MessageRecord,
-        reading: Reading,
-        pool: Executor,
+        self, reader: Reader, unread: UnreadMessage, message: MessageRecord, reading: Reading
     ) -> _Findings:
         found = _Findings(message, reading, again=unread.again)
         if reading.asks_to_forget and (subject := subject_of_wish(message.text)):
@@ -221,7 +216,7 @@ class Backlog:
                     nearest = rivals(db, statement, meaning, _source(message))
                     suspects = corrections.suspects(db, statement, message)
                 found.new[place] = compare(
-                    reader, statement, meaning, _source(message), nearest, unread.again, pool
+                    reader, statement, meaning, _source(message), nearest, unread.again
                 )
                 corrections.correct(reader, found.new[place], suspects)
         return found

@@ -1,6 +1,5 @@
 """Compares a new statement with the few facts nearest to it: does one replace the other?"""
 
-from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 
 from memproxy.language.labels import INSTRUCTIONS
@@ -87,7 +86,6 @@ def compare(
     source: FactSource,
     nearest: list[Rival],
     spares_users_choices: bool = False,
-    pool: Executor | None = None,
 ) -> Comparison:
     """This runs the model, so no transaction should be open."""
 
@@ -104,9 +102,8 @@ def compare(
 
     result = Comparison(statement, meaning.bearing)
     asked = [rival for rival in nearest if _is_for_the_reader(statement, rival.fact, source)]
-    all_chances = pool.map(chances, asked) if pool else map(chances, asked)
-    for rival, (replaces, chance) in zip(asked, all_chances, strict=True):
-        fact = rival.fact
+    for rival in asked:
+        fact, (replaces, chance) = rival.fact, chances(rival)
         is_spared = spares_users_choices and fact.by_user
         if _shares_slot(statement, fact):
             may_be_two = statement.kind in ("job", "employer", "home")
