@@ -99,6 +99,8 @@ def start_afresh(memory):
     memory.rules.resume(everywhere=True)
     for rule in memory.rules.sharing():
         memory.rules.share(rule.site, reset=True)
+    for request in memory.requests.waiting():  # these are listed for all spaces
+        memory.requests.restore(request.id)
 
 
 @pytest.fixture(scope="session")
