@@ -13,6 +13,8 @@ from memproxy.language.labels import FLAGS, HOLDS, KINDS, MATTERS, RELATIONS, WA
 FOLDER = Path(__file__).parent / "examples"
 TIMES_ASKED = ("latest", "former")
 """What a look back is after: how things stand, or how they were before they changed."""
+ASIDE = "aside"
+"""Marks a few words that could stand before or after any message."""
 
 _NOTE = re.compile(r"\[\[([a-z]+(?: [^\s:]+)*): (.+?)\]\](?!\])", re.DOTALL)
 _VALUE = re.compile(r"<<(.+?)>>")
@@ -145,7 +147,8 @@ def _read_line(line: str, examples: Examples, person: Person | None) -> None:
         if first == "A":
             message = Message(text, None, labels, by_assistant=True)
         else:
-            message = Message(text, _one_of(first, WANTS), _checked(labels, [*TIMES_ASKED]), notes)
+            labels = _checked(labels, [*TIMES_ASKED, ASIDE])
+            message = Message(text, _one_of(first, WANTS), labels, notes)
         if person:
             _add_to_chat(message, person)
         else:

@@ -36,6 +36,17 @@ def mixed(messages: list[Message], chance: random.Random) -> Iterator[Message]:
         yield _run_together(pair if chance.random() < 0.7 else pair[::-1], chance)
 
 
+def with_aside(aside: Message, messages: list[Message], chance: random.Random) -> Message:
+    """One of the messages, with the aside before or after it. It wants what the aside wants."""
+    others = chance.choices(messages, k=30)
+    text = next((m for m in others if m.text.isascii() == aside.text.isascii()), others[0]).text
+    before, after = ("{}: ", "{}, ", "{}. ", "{} ", "{} - ", "({}) "), (" ({})", ", {}", "\n{}")
+    words = aside.text if chance.random() < 0.6 else aside.text[0].upper() + aside.text[1:]
+    if chance.random() < 0.6:
+        return Message(chance.choice(before).format(words) + text, aside.want)
+    return Message(text + chance.choice([*after, " {}", ". {}."]).format(words), aside.want)
+
+
 def _run_together(messages: list[Message], chance: random.Random) -> Message:
     text, notes = "", list[Note]()
     for message in messages:

@@ -69,11 +69,7 @@ def cut(text: str) -> list[tuple[int, int]]:
     spans, start = [], 0
     while start < len(text):
         end = last_line if start < last_line else len(text)
-        stop = min(end, start + 4 * PASSAGE_TOKENS)
-        while (tokens := count_tokens(text[start:stop])) > PASSAGE_TOKENS:
-            stop = start + (stop - start) * PASSAGE_TOKENS // tokens
-        if stop < end:
-            stop = _last_break(text, start + (stop - start) // 2, stop)
+        stop = _fitting(text, start, end, PASSAGE_TOKENS)
         if not text[start:stop].isspace():
             spans.append((start, stop))
         start = stop
@@ -90,10 +86,10 @@ def gist(passage: str) -> str:
         if place < _FIRST_WORDS or not known.issuperset(terms):
             kept.append(word if place < _FIRST_WORDS else word.strip(_MARKS))
             known.update(terms)
-        if (tokens := count_tokens(text := " ".join(kept))) > GIST_TOKENS:
-            stop = len(text) * GIST_TOKENS // tokens
-            return text[: _last_break(text, stop * 3 // 4, stop)].strip()
-    return " ".join(kept)
+            if count_tokens(" ".join(kept)) > GIST_TOKENS:
+                break
+    text = " ".join(kept)
+    return text[: _fitting(text, 0, len(text), GIST_TOKENS)].strip()
 
 
 def cut_lines(text: str) -> list[tuple[int, int]]:
@@ -103,6 +99,14 @@ def cut_lines(text: str) -> list[tuple[int, int]]:
         for line in re.finditer(r"\S[^\n]*", text)
         for start, stop in cut(line[0])
     ]
+
+
+def _fitting(text: str, start: int, end: int, most_tokens: int) -> int:
+    """Where to stop, at a break if possible, so that the text from `start` on fits."""
+    stop = min(end, start + 4 * most_tokens)
+    while (tokens := count_tokens(text[start:stop])) > most_tokens:
+        stop = start + (stop - start) * most_tokens // tokens
+    return _last_break(text, start + (stop - start) // 2, stop) if stop < end else stop
 
 
 def _last_break(text: str, earliest: int, latest: int) -> int:

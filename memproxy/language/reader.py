@@ -23,10 +23,8 @@ __all__ = ["Meaning", "Note", "Reader", "Reading", "Vectors", "reader_version"]
 MOST_CHARACTERS_AT_START, MOST_CHARACTERS_AT_END = 3000, 600
 """The middle of a longer message is a paste, and is not read."""
 MIN_CHANCE_OF_A_WISH = 0.7
-MIN_CHANCE_OF_A_WISH_TO_ERASE, MIN_CHANCE_OF_A_SECRET = 0.78, 0.6
-"""A message is off the record if it surely asks for that or for forgetting, and mostly for that."""
-MIN_CHANCE_TO_WITHHOLD_A_SECRET = 0.35
-"""It is low, as what is withheld can be restored, and what is sent cannot be taken back."""
+MIN_CHANCE_OF_A_SECRET, MIN_CHANCE_TO_WITHHOLD_A_SECRET = 0.72, 0.4
+"""The second is low, as what is withheld can be restored, and what is sent cannot be taken back."""
 
 _WINDOW_TOKENS = 190
 _OPENING_TOKENS = 24
@@ -63,6 +61,8 @@ class Reading:
     as_request: Vectors | None = field(default=None, compare=False)
     former: float = 0.0
     """If it looks back, the chance that it asks how something was before it changed."""
+    secret: float = 0.0
+    """The chance that it asks not to be kept, by both its whole and its most telling words."""
 
     @property
     def want(self) -> str:
@@ -70,8 +70,7 @@ class Reading:
 
     @property
     def is_off_record(self) -> bool:
-        is_a_wish = self._chance_of_a_wish >= MIN_CHANCE_OF_A_WISH_TO_ERASE
-        return is_a_wish and self.wants["secret"] >= MIN_CHANCE_OF_A_SECRET
+        return self.secret >= MIN_CHANCE_OF_A_SECRET
 
     @property
     def asks_to_forget(self) -> bool:
@@ -80,12 +79,8 @@ class Reading:
     @property
     def may_be_a_wish(self) -> bool:
         """That it asks the memory for one or the other, if not clearly for which."""
-        is_a_wish = self._chance_of_a_wish >= MIN_CHANCE_OF_A_WISH
-        return is_a_wish or self.wants["secret"] >= MIN_CHANCE_TO_WITHHOLD_A_SECRET
-
-    @property
-    def _chance_of_a_wish(self) -> float:
-        return self.wants["secret"] + self.wants["forget"]
+        is_a_wish = self.secret + self.wants["forget"] >= MIN_CHANCE_OF_A_WISH
+        return is_a_wish or self.secret >= MIN_CHANCE_TO_WITHHOLD_A_SECRET
 
 
 def reader_version() -> str:
@@ -101,14 +96,15 @@ class Reader:
 
     def read(self, text: str) -> Reading:
         """All of a message that is the user's own writing."""
-        notes, means = list[Note](), []
+        notes, windows = list[Note](), []
         opening: list[int] = []
         for ids, spans in self._windows(text):
             vectors = self._network.for_reading(opening + ids)
-            means.append(mean := vectors.mean(axis=0))
-            notes += Window(self._heads, text, spans, vectors[1 + len(opening) : -1], mean).notes()
+            windows.append(vectors)
+            own, mean = vectors[1 + len(opening) : -1], vectors.mean(axis=0)
+            notes += Window(self._heads, text, spans, own, mean).notes()
             opening = opening or ids[:_OPENING_TOKENS]
-        return self._reading(notes, np.stack(means)) if means else Reading()
+        return self._reading(notes, windows) if windows else Reading()
 
     def skim(self, text: str) -> Reading:
         """For a send that is waiting: one short pass, over the two ends of a long text."""
@@ -123,7 +119,7 @@ class Reader:
         vectors = self._network.for_reading([token for token, _ in tokens])
         spans, mean = [span for _, span in tokens], vectors.mean(axis=0)
         notes = Window(self._heads, text, spans, vectors[1:-1], mean).notes()
-        return self._reading(notes, mean[None])
+        return self._reading(notes, [vectors])
 
     def as_note(self, text: str) -> Note:
         """The labels of a text that is a note as a whole."""
@@ -183,19 +179,22 @@ class Reader:
             yield [token for token, _ in tokens[:stop]], [span for _, span in tokens[:stop]]
             tokens, size = tokens[stop:], _WINDOW_TOKENS - _OPENING_TOKENS
 
-    def _reading(self, notes: list[Note], means: Vectors) -> Reading:
-        """`means` has a vector for each window. One private window makes the message private."""
-        wants = self._heads.chances("want", means[0]).tolist()
+    def _reading(self, notes: list[Note], windows: list[Vectors]) -> Reading:
+        """The first window tells what a message wants. One private window makes it private."""
+        means = np.stack([vectors.mean(axis=0) for vectors in windows])
+        wants = dict(zip(labels.WANTS, self._heads.chances("want", means[0]).tolist(), strict=True))
+        signs = self._heads.logits("secret_signs", windows[0]).clip(min=0)
         matters = self._heads.chances("matter", means)
         return Reading(
             tuple(notes),
-            dict(zip(labels.WANTS, wants, strict=True)),
+            wants,
             next(
                 filter(None, [*map(private_matter, matters), *(note.matter for note in notes)]), ""
             ),
             dict(zip(labels.MATTERS, matters.max(axis=0).tolist(), strict=True)),
             self._heads.direction("as_request", means[0]),
             float(self._heads.chance_of_yes("former", means[0])),
+            (wants["secret"] + float(self._heads.chance_of_yes("secret", signs).max())) / 2,
         )
 
 

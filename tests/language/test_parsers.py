@@ -12,6 +12,7 @@ from memproxy.language.contacts import mask_contacts
 from memproxy.language.excerpts import excerpt
 from memproxy.language.extraction import as_told, extract
 from memproxy.language.lists import item_meant
+from memproxy.language.passages import GIST_TOKENS, gist
 from memproxy.language.periods import read_period
 from memproxy.language.reader import Reader
 from memproxy.language.spans import marked_runs
@@ -59,6 +60,19 @@ def test_any_text_is_read_and_notes_are_its_own_words(text):
         assert note.text in " ".join(text.split())
     assert all(fact.text for fact in extract(text))
     assert not text.strip() or as_told(text)
+
+
+@given(TYPED, st.integers(1, 30))
+def test_a_gist_is_short_and_holds_only_the_passages_own_characters(text, times):
+    passage = f"about {text * times}"
+    short = gist(passage)
+    assert short.startswith("about") and set(short) <= set(passage)
+    assert block.count_tokens(short) <= GIST_TOKENS
+
+
+def test_a_gist_reaches_past_filler_to_the_subject():
+    filler = "Sure, here is what I would do if it were up to me, and it is what you should do. " * 4
+    assert gist(f"{filler}Prune the **quince** in February.").endswith("Prune quince February")
 
 
 @given(st.lists(st.tuples(*[st.floats(0.01, 1)] * 3), min_size=1, max_size=30))

@@ -102,6 +102,13 @@ def test_off_the_record_keeps_a_message_and_its_answers_out(memory, text):
     )
 
 
+@pytest.mark.parametrize("wish", ["off the record, {}", "{}. Don't remember this."])
+@pytest.mark.parametrize("told", ["I am allergic to quince", "I love quince jam"])
+def test_a_plain_fact_does_not_drown_the_wish_beside_it(memory, wish, told):
+    tell(memory, wish.format(told))
+    assert "quince" not in all_that_reaches(memory, "qwen", "what did I say about quince?")
+
+
 @pytest.mark.parametrize(
     "request_",
     [

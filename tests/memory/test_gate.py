@@ -35,3 +35,19 @@ def test_a_doubtful_look_back_gets_nothing_that_is_off_its_subject(memory):
     tell(memory, "my sister Ines collects vintage radios")
     assert "radios" in ask(memory, "What does Ines collect?")
     assert "corolla" not in ask(memory, "what does Jay Leno collect")
+
+
+def test_a_text_that_was_pasted_into_several_chats_goes_once_and_crowds_out_nothing(memory):
+    for _ in range(12):
+        tell(memory, "Context: the Tidewatch buoy reports salinity every ten minutes. Go on.")
+    tell(memory, "Context: the Tidewatch buoy is painted orange. Go on.")
+    block = ask(memory, "What did I tell you about the Tidewatch buoy?")
+    assert (block.count("salinity"), block.count("orange")) == (1, 1)
+
+
+def test_a_diet_goes_along_with_an_allergy_whatever_noise_the_request_has(memory):
+    tell(memory, "I am vegan.")
+    tell(memory, "I have a severe nut allergy.")
+    for table in 4, 17, 2048, 869353067:
+        block = ask(memory, f"Suggest a dessert for table {table}")
+        assert "vegan" in block and "nut allergy" in block

@@ -13,6 +13,7 @@ from memproxy.home import Home
 from memproxy.memory import Memory
 from memproxy.model import Conversation, Message
 from memproxy.settings import Settings
+from memproxy.store.unembedded import next_waiting
 from tests.memory.talk import ask, on_disk, tell
 from tests.standins.rig import BIN, cap_files, free_port, until
 
@@ -177,3 +178,24 @@ def test_old_answers_are_embedded_last(own_memory):
     with own_memory.store.database.read() as db:
         waiting = "SELECT text FROM backlog JOIN passages p ON p.id = passage JOIN messages m"
         assert [text for (text,) in db.execute(f"{waiting} ON m.id = p.message")] == ["old"]
+
+
+def test_the_users_words_are_embedded_while_they_are_read_and_old_answers_wait(own_memory):
+    said = Message("q", "user", "a question", 1e9), Message("a", "assistant", "an answer", 1e9)
+    own_memory.live.history(Conversation("claude", "old", said))
+    vectors = own_memory.store.vectors
+    with vectors.embedding_meanwhile():
+        until(lambda: vectors.waiting()[0] == 1)
+    with own_memory.store.database.read() as db:
+        assert [each.text for each in next_waiting(db, 9)] == ["an answer"]
+
+
+@pytest.mark.parametrize("is_old", [True, False])
+def test_only_the_inside_of_an_old_paste_is_embedded_by_its_gist(own_memory, is_old):
+    paste = "\n\n".join(f"Clause {n}. " + "The tenant shall pay the rent. " * 19 for n in range(6))
+    said = Message("q", "user", f"{paste}\nis this fair", 1e9 if is_old else time.time())
+    own_memory.live.history(Conversation("claude", "lease", (said,)))
+    with own_memory.store.database.read() as db:
+        last, *inside, first = (each.text for each in next_waiting(db, 99) if each.shelf % 2 == 0)
+    assert (last, first) == ("is this fair", paste.split("\n")[0].strip())
+    assert {text.count("tenant") for text in inside} == {1 if is_old else 19}

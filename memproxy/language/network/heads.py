@@ -9,7 +9,7 @@ type Vectors = NDArray[np.float32]
 
 
 class Heads:
-    """Each method takes a head's name, as training/network.py has it, and one vector or many."""
+    """Each method takes a head's name, as training/ has it, and one vector or many."""
 
     def __init__(self, weights: Mapping[str, Vectors]) -> None:
         self._weights = weights
