@@ -24,7 +24,7 @@ MIN_CHANCE_OF_LOOKING_BACK = 0.01
 MIN_CHANCE_AT_FIRST_LOOK, MIN_CHANCE_OF_AN_ANSWER = 0.03, 0.04
 LONG_SHOT = 0.2
 """With less chance of an answer, the search is narrower, and only its best few hits are tried."""
-MOST_IN_A_LONG_SHOT = 10
+MOST_IN_A_LONG_SHOT = 14
 MIN_CHANCE_OF_WHOLE_PICTURE = 0.5
 MIN_CHANCE_TO_OVERTAKE_THE_PROFILE = 0.2
 _SURELY_A_LOOK_BACK = 0.9
