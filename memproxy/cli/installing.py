@@ -49,7 +49,7 @@ def setup(
 
     for step in steps:
         say(step.title + (f", in place of {step.replaces}" if step.replaces else ""))
-        for action in step.do:
+        for action in dict.fromkeys(map(str, step.do)):  # two files may need the same folder
             say(f"    {action}")
     for note in plan.notes:
         warn(note)
