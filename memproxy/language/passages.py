@@ -9,7 +9,7 @@ from memproxy.language.terms import terms_of
 
 PASSAGE_TOKENS = 170
 """Under the model's 256, and small enough for ten passages to fit a block."""
-GIST_TOKENS = 34
+GIST_TOKENS = 28
 LONG_ANSWER = 450
 """In characters. A shorter answer is more of a remark than a piece of work."""
 LONG_PASTE = 16 * PASSAGE_TOKENS

@@ -125,12 +125,12 @@ class Upkeep:
             time.sleep(0.25)
             if failure := vectors.model_failure or self._backlog.failure:
                 raise UnavailableError(failure)
-        else:
-            with vectors.embedding_meanwhile():
+        with vectors.embedding_meanwhile():
+            if not vectors.in_background:
                 self._backlog.read(_MOST_AT_A_TIME)
-        with store.read() as db:
-            to_read = db.unread.count() + len(db.unread.facts(_MOST_AT_A_TIME))
-        to_summarize = to_read or self._summaries.write_imported(_MOST_AT_A_TIME)
+            with store.read() as db:
+                to_read = db.unread.count() + len(db.unread.facts(_MOST_AT_A_TIME))
+            to_summarize = to_read or self._summaries.write_imported(_MOST_AT_A_TIME)
         if not to_summarize:
             vectors.catch_up()
         to_embed, to_index = vectors.waiting()

@@ -21,14 +21,14 @@ class Waiting:
     text: str
 
 
-def next_waiting(db: Connection, most: int, urgent_only: bool = False) -> list[Waiting]:
+def next_waiting(db: Connection, most: int, after_reading: bool = False) -> list[Waiting]:
     """Newest first, so that live chat is never behind an import. Old answers and summaries are
-    not urgent, and come last."""
+    not urgent, and come last: with `after_reading`, only once no message waits for the reader."""
     query = """SELECT p.id, p.shelf, p.message, p.fact, p.summary, p.start, p.stop, p.said_at
         FROM {} waiting JOIN passages p ON p.id = waiting.passage
         ORDER BY waiting.passage DESC LIMIT ?"""
     rows = urgent = db.execute(query.format("urgent"), (most,)).fetchall()
-    if not (urgent or urgent_only):
+    if not (urgent or (after_reading and scalar(db, "SELECT 1 FROM unread"))):
         rows = db.execute(query.format("backlog"), (most,)).fetchall()
     sources: dict[tuple[str, int], str] = {}
     waiting = []

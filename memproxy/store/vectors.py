@@ -126,12 +126,12 @@ class VectorStore:
 
     @contextmanager
     def embedding_meanwhile(self) -> Iterator[None]:
-        """Reading leaves a core idle now and then. Within this, the user's own words get it.
+        """Reading and summarising leave a core idle now and then. Within this, embedding gets it.
         If that fails it is given up, and `catch_up` tells why."""
-        if self._fails_meanwhile:
+        if self.in_background or self._fails_meanwhile:
             yield
             return
-        embedding = self._helper.submit(self._embed_urgent_until, done := threading.Event())
+        embedding = self._helper.submit(self._embed_until, done := threading.Event())
         try:
             yield
         finally:
@@ -244,7 +244,7 @@ class VectorStore:
         self._load()
         return bool(self._embed_batch(_BATCH_IN_BACKGROUND))
 
-    def _embed_urgent_until(self, done: threading.Event) -> None:
+    def _embed_until(self, done: threading.Event) -> None:
         embedder = self._load()
 
         def on_one_core(texts: Sequence[str]) -> Vectors:
@@ -252,7 +252,7 @@ class VectorStore:
 
         while not done.is_set():
             with self._database.read() as db:
-                waiting = next_waiting(db, _BATCH_MEANWHILE, urgent_only=True)
+                waiting = next_waiting(db, _BATCH_MEANWHILE, after_reading=True)
             if not self._embed_passages(waiting, on_one_core):
                 done.wait(0.2)
 

@@ -10,6 +10,7 @@ import httpx
 import pytest
 
 from memproxy.home import Home
+from memproxy.language.reader import reader_version
 from memproxy.memory import Memory
 from memproxy.model import Conversation, Message
 from memproxy.settings import Settings
@@ -182,12 +183,17 @@ def test_old_answers_are_embedded_last(own_memory):
 
 def test_the_users_words_are_embedded_while_they_are_read_and_old_answers_wait(own_memory):
     said = Message("q", "user", "a question", 1e9), Message("a", "assistant", "an answer", 1e9)
+    store = own_memory.store
     own_memory.live.history(Conversation("claude", "old", said))
-    vectors = own_memory.store.vectors
-    with vectors.embedding_meanwhile():
-        until(lambda: vectors.waiting()[0] == 1)
-    with own_memory.store.database.read() as db:
-        assert [each.text for each in next_waiting(db, 9)] == ["an answer"]
+    with store.write() as db:
+        db.unread.add_all(reader_version())
+    with store.vectors.embedding_meanwhile():
+        until(lambda: store.vectors.waiting()[0] == 1)
+        with store.database.read() as db:
+            assert next_waiting(db, 9, after_reading=True) == []
+            assert [each.text for each in next_waiting(db, 9)] == ["an answer"]
+        own_memory.backlog.read(9)
+        until(lambda: store.vectors.waiting()[0] == 0)
 
 
 @pytest.mark.parametrize("is_old", [True, False])
