@@ -1,4 +1,4 @@
-"""Fits the head that notices "off the record" anywhere in a message, and adds it to the weights.
+"""Fits the head that notices "off the record" among other words, and adds it to the weights.
 
 What a message wants is read from the mean of its tokens, in which a short wish drowns. This head
 scores each token, and the highest score counts. The rest of the reader stays as it is.
@@ -16,12 +16,13 @@ from torch.nn import functional
 from memproxy.language.network import base
 from memproxy.language.network.runtime import READER_WEIGHTS, load_network
 from training.examples import ASIDE, Examples, Message, read_examples
+from training.network import SECRET_SIGNS
 from training.retyping import retyped, with_aside
 
 type Case = tuple[Tensor, bool]
 """A message's token vectors, and whether it is off the record."""
 
-HIDDEN, EPOCHS, DROPOUT = 160, 10, 0.1
+EPOCHS, DROPOUT = 10, 0.1
 USES_OF_AN_ASIDE = 16
 LONGEST = 110
 """In tokens."""
@@ -51,7 +52,7 @@ def read(messages: list[Message]) -> list[Case]:
 
 def fit(cases: list[Case], chance: random.Random) -> dict[str, nn.Linear]:
     torch.manual_seed(0)
-    hidden, last = nn.Linear(base.WIDTH, HIDDEN), nn.Linear(HIDDEN, 1)
+    hidden, last = nn.Linear(base.WIDTH, SECRET_SIGNS), nn.Linear(SECRET_SIGNS, 1)
     head = nn.Sequential(nn.Dropout(DROPOUT), hidden, nn.ReLU(), last)
     optimizer = torch.optim.AdamW(head.parameters(), weight_decay=0.05)
     batches = [b for _ in range(EPOCHS) for b in batched(chance.sample(cases, len(cases)), 64)]

@@ -13,6 +13,7 @@ from memproxy.language.network import base
 
 RANK = 24
 DROPOUT = 0.1
+SECRET_SIGNS = 160
 TOKEN_HEADS = {
     "place": 3,
     "last": 1,
@@ -106,6 +107,9 @@ class Network(nn.Module):
             {name: nn.Linear(base.WIDTH, size) for name, size in (TOKEN_HEADS | TEXT_HEADS).items()}
         )
         self.heads["relation"] = nn.Linear(4 * base.WIDTH, len(RELATIONS))
+        # fit_secrets.py fits these two afterwards. Until then they are only carried along.
+        self.heads["secret_signs"] = nn.Linear(base.WIDTH, SECRET_SIGNS)
+        self.heads["secret"] = nn.Linear(SECRET_SIGNS, 1)
         # These begin as the identity, so that "bears on" begins as "is similar to".
         same = torch.eye(base.WIDTH), torch.zeros(base.WIDTH)
         self.as_request, self.as_note, self.as_change = (Adapted(*same, True, 64) for _ in range(3))

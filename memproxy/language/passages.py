@@ -5,17 +5,19 @@ from dataclasses import dataclass
 from enum import IntFlag
 
 from memproxy.block import count_tokens
-from memproxy.language.terms import terms_of
+from memproxy.language.terms import CJK, terms_of
 
 PASSAGE_TOKENS = 170
 """Under the model's 256, and small enough for ten passages to fit a block."""
-GIST_TOKENS = 28
+GIST_CHARACTERS = 112
+"""Of Chinese, which has no spaces and says more with each, it is the first half as many."""
 LONG_ANSWER = 450
 """In characters. A shorter answer is more of a remark than a piece of work."""
 LONG_PASTE = 16 * PASSAGE_TOKENS
 """In characters. Hardly anybody types a longer message."""
 
 _FIRST_WORDS = 4
+_CJK = re.compile(f"[{CJK}]{{4}}")
 _MARKS = '*#`.,:;()"-'
 _BREAKS = (re.compile(r"\n\s*\n"), re.compile(r"\n|[.!?]\s|[。！？]"), re.compile(r"[\s，；,]"))
 _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur|me)\b|我")
@@ -69,7 +71,11 @@ def cut(text: str) -> list[tuple[int, int]]:
     spans, start = [], 0
     while start < len(text):
         end = last_line if start < last_line else len(text)
-        stop = _fitting(text, start, end, PASSAGE_TOKENS)
+        stop = min(end, start + 4 * PASSAGE_TOKENS)
+        while (tokens := count_tokens(text[start:stop])) > PASSAGE_TOKENS:
+            stop = start + (stop - start) * PASSAGE_TOKENS // tokens
+        if stop < end:
+            stop = _last_break(text, start + (stop - start) // 2, stop)
         if not text[start:stop].isspace():
             spans.append((start, stop))
         start = stop
@@ -78,7 +84,8 @@ def cut(text: str) -> list[tuple[int, int]]:
 
 def gist(passage: str) -> str:
     """Enough to tell what it is about: its first words, then each that adds a term."""
-    if count_tokens(passage) <= GIST_TOKENS:
+    most = GIST_CHARACTERS // 2 if _CJK.search(passage) else GIST_CHARACTERS
+    if len(passage) <= most:
         return passage
     kept, known = list[str](), set[str]()
     for place, word in enumerate(passage.split()):
@@ -86,10 +93,10 @@ def gist(passage: str) -> str:
         if place < _FIRST_WORDS or not known.issuperset(terms):
             kept.append(word if place < _FIRST_WORDS else word.strip(_MARKS))
             known.update(terms)
-            if count_tokens(" ".join(kept)) > GIST_TOKENS:
+            if len(" ".join(kept)) > most:
                 break
     text = " ".join(kept)
-    return text[: _fitting(text, 0, len(text), GIST_TOKENS)].strip()
+    return text[: _last_break(text, most // 2, most)].strip() if len(text) > most else text
 
 
 def cut_lines(text: str) -> list[tuple[int, int]]:
@@ -99,14 +106,6 @@ def cut_lines(text: str) -> list[tuple[int, int]]:
         for line in re.finditer(r"\S[^\n]*", text)
         for start, stop in cut(line[0])
     ]
-
-
-def _fitting(text: str, start: int, end: int, most_tokens: int) -> int:
-    """Where to stop, at a break if possible, so that the text from `start` on fits."""
-    stop = min(end, start + 4 * most_tokens)
-    while (tokens := count_tokens(text[start:stop])) > most_tokens:
-        stop = start + (stop - start) * most_tokens // tokens
-    return _last_break(text, start + (stop - start) // 2, stop) if stop < end else stop
 
 
 def _last_break(text: str, earliest: int, latest: int) -> int:

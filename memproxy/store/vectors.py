@@ -128,6 +128,10 @@ class VectorStore:
     def embedding_meanwhile(self) -> Iterator[None]:
         """Reading and summarising leave a core idle now and then. Within this, embedding gets it.
         If that fails it is given up, and `catch_up` tells why."""
+        if not (self.in_background or self._fails_meanwhile):
+            with suppress(UnavailableError):
+                self._load()  # on this thread, where Ctrl-C can stop a download
+            self._fails_meanwhile = not self.loaded
         if self.in_background or self._fails_meanwhile:
             yield
             return
@@ -136,7 +140,7 @@ class VectorStore:
             yield
         finally:
             done.set()
-        self._fails_meanwhile = embedding.exception() is not None
+            self._fails_meanwhile = embedding.exception() is not None
 
     def embed_ahead(self, text: str) -> None:
         """Begin on another core with a prompt that `embed` is about to be asked for."""

@@ -12,7 +12,7 @@ from memproxy.language.contacts import mask_contacts
 from memproxy.language.excerpts import excerpt
 from memproxy.language.extraction import as_told, extract
 from memproxy.language.lists import item_meant
-from memproxy.language.passages import GIST_TOKENS, gist
+from memproxy.language.passages import GIST_CHARACTERS, gist
 from memproxy.language.periods import read_period
 from memproxy.language.reader import Reader
 from memproxy.language.spans import marked_runs
@@ -67,7 +67,7 @@ def test_a_gist_is_short_and_holds_only_the_passages_own_characters(text, times)
     passage = f"about {text * times}"
     short = gist(passage)
     assert short.startswith("about") and set(short) <= set(passage)
-    assert block.count_tokens(short) <= GIST_TOKENS
+    assert len(short) <= GIST_CHARACTERS
 
 
 def test_a_gist_reaches_past_filler_to_the_subject():

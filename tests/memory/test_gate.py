@@ -45,6 +45,13 @@ def test_a_text_that_was_pasted_into_several_chats_goes_once_and_crowds_out_noth
     assert (block.count("salinity"), block.count("orange")) == (1, 1)
 
 
+def test_two_answers_that_differ_by_a_letter_are_no_copies(memory):
+    for letter in "BC":
+        tell(memory, "Which gate?", f"The Zurich train leaves from gate {letter}.")
+    block = ask(memory, "Which gate did you say the Zurich train leaves from?")
+    assert "gate B" in block and "gate C" in block
+
+
 def test_a_diet_goes_along_with_an_allergy_whatever_noise_the_request_has(memory):
     tell(memory, "I am vegan.")
     tell(memory, "I have a severe nut allergy.")

@@ -241,7 +241,7 @@ def _read(reader: Reader, message: MessageRecord) -> Reading:
     """A paste may be anybody's words. All that is read from it is whether it is private."""
     reading = reader.read(message.text)
     if is_paste(message.ext):
-        return replace(reading, notes=(), wants={**Reading().wants, "task": 1.0})
+        return replace(reading, notes=(), wants={**Reading().wants, "task": 1.0}, secret=0)
     return reading
 
 

@@ -101,13 +101,20 @@ def add_recap(draft: Draft, period: Period) -> None:
 
 def _unless_sent_already(draft: Draft, hits: list[Hit]) -> Iterator[Hit]:
     """People paste one text into many chats. Once a copy has gone, the rest need no weighing."""
-    sent = set[tuple[str, int]]()
+    sent: dict[tuple[str, int], Hit] = {}
     for hit in hits:
-        if (words := (hit.passage.terms, hit.passage.stop - hit.passage.start)) not in sent:
+        earlier = sent.get(words := (hit.passage.terms, hit.passage.start))
+        if not (earlier and _whole_text(draft, earlier) == _whole_text(draft, hit)):
             before = len(draft.chosen.items)
             yield hit
             if any(item.kind in ("message", "summary") for item in draft.chosen.items[before:]):
-                sent.add(words)
+                sent[words] = hit
+
+
+def _whole_text(draft: Draft, hit: Hit) -> str | None:
+    db, passage = draft.db, hit.passage
+    whole = db.messages.get(passage.message) or db.summaries.get(passage.summary)
+    return whole.text if whole else None
 
 
 def _is_one_word(hit: Hit) -> bool:
