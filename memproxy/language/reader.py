@@ -23,7 +23,7 @@ __all__ = ["Meaning", "Note", "Reader", "Reading", "Vectors", "reader_version"]
 MOST_CHARACTERS_AT_START, MOST_CHARACTERS_AT_END = 3000, 600
 """The middle of a longer message is a paste, and is not read."""
 MIN_CHANCE_OF_A_WISH = 0.7
-MIN_CHANCE_OF_A_SECRET, MIN_CHANCE_TO_WITHHOLD_A_SECRET = 0.72, 0.4
+MIN_CHANCE_OF_A_SECRET, MIN_CHANCE_TO_WITHHOLD_A_SECRET = 0.6, 0.4
 """The second is low, as what is withheld can be restored, and what is sent cannot be taken back."""
 
 _WINDOW_TOKENS = 190
