@@ -134,11 +134,7 @@ class Database:
             db, is_new = self._idle.pop(), False
         except IndexError:
             db = sqlite3.connect(
-                self.path,
-                BUSY_SECONDS,
-                isolation_level=None,
-                check_same_thread=False,
-                cached_statements=256,
+                self.path, BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
             is_new = True
         reusable = False

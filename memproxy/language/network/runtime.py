@@ -21,7 +21,7 @@ from memproxy.language.network.heads import Heads, Vectors
 READER_WEIGHTS = Path(__file__).with_name("reader.npz")
 _LAYOUT = 2
 """Raise this when `build` writes something else, so that old files are not used."""
-_MOST_RECENT = 16
+_MOST_RECENT = 8
 
 _loading = threading.Lock()
 
