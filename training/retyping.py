@@ -30,21 +30,25 @@ def mixed(messages: list[Message], chance: random.Random) -> Iterator[Message]:
         m for m in short if m.want in ("task", "advice") and not m.notes and ":" not in m.text
     ]
     for statement in chance.sample(statements, int(_SHARE_MIXED * len(statements))):
-        others = chance.choices(requests if chance.random() < 0.6 else statements, k=30)
-        alike = (m for m in others if m.text.isascii() == statement.text.isascii())
-        pair = [statement, next(alike, others[0])]
+        others = requests if chance.random() < 0.6 else statements
+        pair = [statement, _partner(statement, others, chance)]
         yield _run_together(pair if chance.random() < 0.7 else pair[::-1], chance)
 
 
 def with_aside(aside: Message, messages: list[Message], chance: random.Random) -> Message:
     """One of the messages, with the aside before or after it. It wants what the aside wants."""
-    others = chance.choices(messages, k=30)
-    text = next((m for m in others if m.text.isascii() == aside.text.isascii()), others[0]).text
+    text = _partner(aside, messages, chance).text
     before, after = ("{}: ", "{}, ", "{}. ", "{} ", "{} - ", "({}) "), (" ({})", ", {}", "\n{}")
     words = aside.text if chance.random() < 0.6 else aside.text[0].upper() + aside.text[1:]
     if chance.random() < 0.6:
         return Message(chance.choice(before).format(words) + text, aside.want)
     return Message(text + chance.choice([*after, " {}", ". {}."]).format(words), aside.want)
+
+
+def _partner(message: Message, others: list[Message], chance: random.Random) -> Message:
+    """One of the others, in the same script if a few draws find one."""
+    drawn = chance.choices(others, k=30)
+    return next((m for m in drawn if m.text.isascii() == message.text.isascii()), drawn[0])
 
 
 def _run_together(messages: list[Message], chance: random.Random) -> Message:

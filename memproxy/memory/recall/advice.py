@@ -7,7 +7,7 @@ from memproxy.memory.recall.fact_search import FoundFacts
 from memproxy.store.records import FactRecord
 
 MOST_NOTES = 8
-"""Allergies and diets come on top, however many there are."""
+"""Allergies and diets come on top of these."""
 MIN_CHANCE_OF_ADVICE = 0.5
 """A prompt with less is a self-contained task or a remark, and gets one note at most."""
 MIN_CHANCE_TO_BEGIN = 0.1
